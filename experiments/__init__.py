@@ -1,0 +1,1 @@
+"""One entry point per paper, over the public API."""

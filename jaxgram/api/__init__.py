@@ -1,0 +1,1 @@
+"""The verbs that join models, checkpoints and progress."""

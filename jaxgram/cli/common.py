@@ -1,0 +1,40 @@
+"""Options and printing that several commands share."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Files or folders of tokenised text, CoNLL-U or Penn brackets; - is standard input.",
+    ),
+]
+Format = Annotated[
+    str | None,
+    typer.Option(metavar="text|conllu|brackets", help="Overrides what the suffix says."),
+]
+Encoding = Annotated[str, typer.Option(help="The text encoding of the input.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+
+
+def print_lines(lines: Iterable[object]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+
+
+def print_tsv(header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    def cell(value: object) -> str:
+        return f"{value:.6f}" if isinstance(value, float) else str(value)
+
+    print_lines("\t".join(map(cell, row)) for row in [header, *rows])
+
+
+def print_json(value: Any) -> None:
+    # JSON has no NaN or infinity, so they become null.
+    strict = json.loads(json.dumps(value), parse_constant=lambda _: None)
+    print(json.dumps(strict, indent=2, ensure_ascii=False))

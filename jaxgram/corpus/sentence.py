@@ -1,0 +1,85 @@
+"""Sentences, with whatever annotation came with them, and corpora of them."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import overload
+
+from jaxgram.corpus.tree import Tree
+from jaxgram.errors import InputError
+
+PUNCTUATION_TAGS = frozenset(
+    {"PUNCT"}
+    | {",", ".", ":", "``", "''", '"', "'", "-LRB-", "-RRB-", "-LSB-", "-RSB-", "HYPH"}
+    | {"PU", "PUL", "PUR", "PUQ", "QUOT"}
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    """Words as the user wrote them.
+
+    `tree` is None for raw text and for non-projective dependencies. `heads` count from 1, with 0
+    for the root. `written_tree` still has the traces and wrappers that EVALB needs to see.
+    """
+
+    words: tuple[str, ...]
+    tags: tuple[str, ...] | None = None
+    tree: Tree | None = None
+    heads: tuple[int, ...] | None = None
+    relations: tuple[str, ...] | None = None
+    source: str = field(default="the input", compare=False)
+    line: int | None = field(default=None, compare=False)
+    written_tree: Tree | None = field(default=None, compare=False)
+
+    @property
+    def is_non_projective(self) -> bool:
+        return self.heads is not None and self.tree is None
+
+    def punctuation(self) -> list[bool]:
+        """Which words are punctuation: by tag, or else by Unicode category."""
+        if self.tags is not None:
+            return [tag in PUNCTUATION_TAGS for tag in self.tags]
+        return [
+            all(unicodedata.category(letter)[0] == "P" or letter == "`" for letter in word)
+            for word in self.words
+        ]
+
+    def error(self, cause: str) -> InputError:
+        return InputError(self.source, self.line, cause)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.words)
+
+    def __repr__(self) -> str:
+        return f"<Sentence {' '.join(self.words)}>"
+
+
+@dataclass(frozen=True)
+class Corpus(Sequence[Sentence]):
+    """A sequence of sentences. `wordless` counts those left out for having no words."""
+
+    sentences: tuple[Sentence, ...]
+    wordless: int = 0
+
+    @overload
+    def __getitem__(self, index: int) -> Sentence: ...
+    @overload
+    def __getitem__(self, index: slice) -> Corpus: ...
+    def __getitem__(self, index: int | slice) -> Sentence | Corpus:
+        return Corpus(self.sentences[index]) if isinstance(index, slice) else self.sentences[index]
+
+    def __len__(self) -> int:
+        return len(self.sentences)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        return iter(self.sentences)
+
+    def __repr__(self) -> str:
+        trees = sum(sentence.tree is not None for sentence in self)
+        return f"<Corpus: {len(self):,} sentences, {sum(map(len, self)):,} words, {trees:,} trees>"

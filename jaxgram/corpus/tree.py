@@ -1,0 +1,142 @@
+"""Constituency trees. Nothing here recurses, so a tree may be as deep as its sentence is long."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from jaxgram.corpus.escape import escape_for_tree, escape_label
+
+T = TypeVar("T")
+
+UNLABELLED = "X"
+
+
+class Bracket(NamedTuple):
+    """A constituent over `words[start:end]`."""
+
+    label: str
+    start: int
+    end: int
+
+
+class Tree:
+    """A labelled node over either one word (a preterminal) or other nodes.
+
+    >>> print(Tree("NP", [Tree("DT", ["the"]), Tree("NN", ["dog"])]))
+    (NP (DT the) (NN dog))
+    """
+
+    __slots__ = ("children", "label")
+
+    def __init__(self, label: str, children: Sequence[Tree | str]) -> None:
+        if len(children) > 1 and str in map(type, children):
+            children = [Tree(UNLABELLED, [c]) if isinstance(c, str) else c for c in children]
+        self.label = label
+        self.children: tuple[Any, ...] = tuple(children)
+
+    @property
+    def is_preterminal(self) -> bool:
+        return bool(self.children) and isinstance(self.children[0], str)
+
+    def bottom_up(self) -> Iterator[Tree]:
+        """Every node, left to right, children before their parent."""
+        pending, order = [self], []
+        while pending:
+            node = pending.pop()
+            order.append(node)
+            if not node.is_preterminal:
+                pending += node.children
+        return reversed(order)
+
+    def fold(self, combine: Callable[[Tree, list[T]], T]) -> T:
+        """Apply `combine(node, results of its subtrees)` from the preterminals up."""
+        results: list[T] = []
+        for node in self.bottom_up():
+            first = len(results) - (0 if node.is_preterminal else len(node.children))
+            results[first:] = [combine(node, results[first:])]
+        return results[0]
+
+    def preterminals(self) -> list[Tree]:
+        return [node for node in self.bottom_up() if node.is_preterminal]
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        return tuple(node.children[0] for node in self.preterminals())
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        return tuple(node.label for node in self.preterminals())
+
+    def brackets(self) -> list[Bracket]:
+        """The constituents above the preterminals, children before their parent."""
+        found: list[Bracket] = []
+        position = 0
+
+        def start_of(node: Tree, starts: list[int]) -> int:
+            nonlocal position
+            start = starts[0] if starts else position
+            if node.is_preterminal:
+                position += 1
+            else:
+                found.append(Bracket(node.label, start, position))
+            return start
+
+        self.fold(start_of)
+        return found
+
+    @classmethod
+    def from_brackets(
+        cls, words: Sequence[str], tags: Sequence[str], brackets: Sequence[tuple[str, int, int]]
+    ) -> Tree:
+        """The inverse of `brackets`. They must nest, and one must cover a longer sentence."""
+        waiting = sorted(brackets, key=lambda bracket: (bracket[2], -bracket[1]))[::-1]
+        starts: list[int] = []
+        nodes: list[Tree] = []
+        for position, (word, tag) in enumerate(zip(words, tags, strict=True)):
+            starts.append(position)
+            nodes.append(cls(tag, (word,)))
+            while waiting and waiting[-1][2] == position + 1:
+                label, start, _ = waiting.pop()
+                while starts[-1] > start:
+                    starts.pop()
+                nodes[len(starts) - 1 :] = [cls(label, nodes[len(starts) - 1 :])]
+        (root,) = nodes
+        return root
+
+    @classmethod
+    def from_nltk(cls, tree: Any) -> Tree:
+        built: dict[int, Tree] = {}
+        order = [tree]
+        for node in order:
+            order += [child for child in node if not isinstance(child, str)]
+        for node in reversed(order):
+            children = [child if isinstance(child, str) else built[id(child)] for child in node]
+            built[id(node)] = cls(str(node.label()), children)
+        return built[id(tree)]
+
+    def to_nltk(self) -> Any:
+        import nltk
+
+        return self.fold(lambda node, subtrees: nltk.Tree(node.label, subtrees or node.children))
+
+    def __str__(self) -> str:
+        def write(node: Tree, subtrees: list[str]) -> str:
+            inside = " ".join(subtrees or map(escape_for_tree, node.children))
+            return f"({escape_label(node.label)} {inside})"
+
+        return self.fold(write)
+
+    def __repr__(self) -> str:
+        return f"<Tree {self}>"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tree) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def _repr_svg_(self) -> str:
+        from jaxgram.corpus.drawing import draw_tree
+
+        return draw_tree(self)

@@ -1,0 +1,24 @@
+"""The errors that jaxgram raises for bad input. Each message is one line."""
+
+from os import PathLike
+
+
+class JaxgramError(ValueError):
+    """Something that the user can put right."""
+
+
+class InputError(JaxgramError):
+    """A fault in a file, at a line where there is one."""
+
+    def __init__(self, source: str | PathLike[str], line: int | None, cause: str) -> None:
+        super().__init__(source, line, cause)
+        self.source, self.line, self.cause = source, line, cause
+
+    def __str__(self) -> str:
+        place = self.source if self.line is None else f"{self.source}, line {self.line}"
+        return f"{place}: {self.cause}"
+
+
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if value not in choices:
+        raise JaxgramError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

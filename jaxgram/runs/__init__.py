@@ -1,0 +1,1 @@
+"""Checkpoints, the induction loop, devices and cluster jobs."""

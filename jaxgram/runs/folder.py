@@ -1,0 +1,66 @@
+"""What every run folder has: a manifest that says what it holds, and locks."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from jaxgram.corpus.files import PathLike, read_text, write_text
+from jaxgram.errors import InputError
+
+FORMAT = 1
+MANIFEST = "run.json"
+
+
+class BusyError(InputError):
+    """Another process holds the lock."""
+
+
+def write_manifest(folder: PathLike, kind: str, fields: Mapping[str, Any]) -> None:
+    manifest = {"format": FORMAT, "kind": kind, **fields}
+    write_text(Path(folder, MANIFEST), json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_manifest(folder: PathLike) -> dict[str, Any]:
+    path = Path(folder, MANIFEST)
+    if not path.is_file():
+        exists = Path(folder).exists()
+        cause = f"not a run folder: it has no {MANIFEST}" if exists else "no such file or directory"
+        raise InputError(folder, None, cause)
+    manifest = read_json(path)
+    check_format(path, manifest)
+    return manifest
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(path, error.lineno, "this file of the run is damaged") from None
+
+
+def check_format(source: PathLike, header: Any) -> None:
+    version = header.get("format") if isinstance(header, dict) else None
+    if not isinstance(version, int):
+        raise InputError(source, None, "this checkpoint is damaged: it has no format number")
+    if version > FORMAT:
+        cause = f"written by a newer jaxgram (format {version}; this one reads {FORMAT})"
+        raise InputError(source, None, f"{cause}; upgrade jaxgram to open it")
+
+
+@contextmanager
+def locked(folder: PathLike, *, wait: bool = False) -> Iterator[None]:
+    """Hold the folder, creating it if need be. The system frees the lock if the process dies."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(Path(folder, ".lock"))
+    try:
+        lock.acquire(blocking=wait)
+    except filelock.Timeout:
+        raise BusyError(folder, None, "another process is writing here") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,68 @@
+"""One checkpoint on disk: named arrays and a JSON record. The only module that knows Orbax."""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orbax.checkpoint as ocp
+
+from jaxgram.corpus.files import PathLike
+from jaxgram.errors import InputError
+from jaxgram.runs.folder import FORMAT, check_format
+
+_HEADER, _DIGEST = "header_json", "sha256"
+
+
+def save(folder: PathLike, arrays: Mapping[str, Any], record: Mapping[str, Any]) -> None:
+    """Write a new checkpoint, which appears whole or not at all. The caller holds the lock."""
+    target = Path(folder).resolve()
+    # NumPy leaves restore on any number of devices.
+    leaves = {name: np.asarray(array) for name, array in arrays.items()}
+    # Orbax refuses arrays with no elements, so the header describes those.
+    empty = {name: [a.dtype.name, a.shape] for name, a in leaves.items() if not a.size}
+    header = json.dumps({"format": FORMAT, "record": record, "empty": empty})
+    leaves = {name: array for name, array in leaves.items() if array.size}
+    leaves[_HEADER] = np.frombuffer(header.encode(), np.uint8)
+    leaves[_DIGEST] = _digest(leaves)
+    for abandoned in target.parent.glob(".partial-*"):
+        shutil.rmtree(abandoned)
+    partial = target.with_name(f".partial-{uuid.uuid4().hex}")
+    try:
+        _checkpointer().save(partial, leaves)
+    except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+        cause = str(error).split(" [")[0].splitlines()[0]
+        raise InputError(folder, None, f"the checkpoint could not be saved ({cause})") from error
+    partial.rename(target)
+
+
+def load(folder: PathLike) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and the record that `save` was given."""
+    damaged = InputError(folder, None, "this checkpoint is damaged")
+    try:
+        leaves = dict(_checkpointer().restore(Path(folder).resolve()))
+        is_intact = np.array_equal(leaves.pop(_DIGEST), _digest(leaves))
+        header = json.loads(leaves.pop(_HEADER).tobytes())
+    except Exception as error:  # Orbax has no error type of its own, and raises many.
+        raise damaged from error
+    if not is_intact:
+        raise damaged
+    check_format(folder, header)
+    leaves |= {name: np.zeros(shape, dtype) for name, (dtype, shape) in header["empty"].items()}
+    return leaves, header["record"]
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler())
+
+
+def _digest(leaves: Mapping[str, np.ndarray]) -> np.ndarray:
+    digest = hashlib.sha256()
+    for name in sorted(leaves):
+        array = np.asarray(leaves[name])
+        digest.update(f"{name} {array.dtype.name} {array.shape}".encode() + array.tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)

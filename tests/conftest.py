@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import jax
+import pytest
+
+jax.config.update("jax_numpy_rank_promotion", "raise")
+
+hypothesis.settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of real treebanks, which the project may not ship."""
+    default = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("JAXGRAM_DATA", default)).resolve()
+    if not folder.is_dir():
+        if os.environ.get("JAXGRAM_REQUIRE_DATA"):
+            pytest.fail(f"{folder} is missing")
+        pytest.skip("set JAXGRAM_DATA to run the tests on real treebanks")
+    return folder
