@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from jaxgram.corpus.escape import unescape
 from jaxgram.corpus.sentence import Sentence
-from jaxgram.corpus.tree import Tree
+from jaxgram.corpus.tree import UNLABELLED, Tree
 from jaxgram.errors import InputError
 
 MAX_NESTING = 1000
 
 # ASCII spaces only: some treebanks have Unicode spaces inside words.
 _TOKEN = re.compile(r"[()]|[^\s()]+", re.ASCII)
-_NOT_WORDS = frozenset({"-NONE-", "CODE"})
+_NOT_WORDS = frozenset({"-NONE-", "CODE", "SU"})
 _INDEXED_TRACE = re.compile(r"\*[A-Z]+\*-\d+")
 
 
@@ -35,9 +35,6 @@ def _written_trees(text: str, source: str) -> Iterator[tuple[int, Tree]]:
             if token == "(":
                 if not labels:
                     first_line = number
-                elif wants_label and len(labels) > 1:
-                    cause = f"a bracket with no label, inside the tree from line {first_line}"
-                    raise InputError(source, number, f"{cause}; is a ')' missing before it?")
                 elif len(labels) == MAX_NESTING:
                     cause = f"brackets nest deeper than the limit of {MAX_NESTING}"
                     raise InputError(source, first_line, f"{cause}; is a ')' missing?")
@@ -79,9 +76,9 @@ def _without_markup(written: Tree) -> Tree | None:
             untagged_trace = node.label.startswith("NP") and _INDEXED_TRACE.fullmatch(word)
             return None if word[0] == "*" and (has_id or untagged_trace) else node
         kept = [subtree for subtree in subtrees if subtree is not None]
-        return Tree(node.label, kept) if kept else None
+        if not node.label and len(kept) == 1:
+            return kept[0]
+        return Tree(node.label or UNLABELLED, kept) if kept else None
 
-    tree = Tree(written.label, top).fold(prune)
-    if tree is None or tree.label:
-        return tree
-    return tree.children[0] if len(tree.children) == 1 else Tree("ROOT", tree.children)
+    tree = Tree(written.label or "ROOT", top).fold(prune)
+    return tree.children[0] if tree and not written.label and len(tree.children) == 1 else tree
