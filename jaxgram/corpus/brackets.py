@@ -1,84 +1,111 @@
 """Penn-style bracketed trees."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 from jaxgram.corpus.escape import unescape
 from jaxgram.corpus.sentence import Sentence
-from jaxgram.corpus.tree import UNLABELLED, Tree
+from jaxgram.corpus.tree import UNLABELLED, Tree, unchecked_tree
 from jaxgram.errors import InputError
 
 MAX_NESTING = 1000
 
 # ASCII spaces only: some treebanks have Unicode spaces inside words.
-_TOKEN = re.compile(r"[()]|[^\s()]+", re.ASCII)
-_NOT_WORDS = frozenset({"-NONE-", "CODE", "SU"})
+_TOKEN = re.compile(r"\)|[^\s)]+", re.ASCII)
 _INDEXED_TRACE = re.compile(r"\*[A-Z]+\*-\d+")
+_WRAPPER = re.compile(r"\s*\(\s*\(")
+_CLOSING_ID = re.compile(r"\(ID\s[^()]*\)\s*\)")
 
 
 def read_brackets(text: str, source: str) -> Iterator[Sentence]:
-    for line, written in _written_trees(text, source):
-        tree = _without_markup(written)
-        leaves = tree.preterminals() if tree else []
-        words = tuple(leaf.children[0] for leaf in leaves)
-        tags = tuple(leaf.label for leaf in leaves)
-        yield Sentence(words, tags, tree, source=source, line=line, written_tree=written)
+    """Every top-level tree, wordless ones too, less its traces, codes and unlabelled wrapper."""
+    has_ids = _WRAPPER.match(text) and _CLOSING_ID.search(text)
+    return _read(text, source, _is_markup_beside_ids if has_ids else _is_markup)
 
 
-def _written_trees(text: str, source: str) -> Iterator[tuple[int, Tree]]:
-    """Each top-level tree as it stands, with the line on which it starts."""
-    labels: list[str] = []
-    children: list[list[Tree | str]] = []
-    first_line, wants_label = 0, False
-    for number, line in enumerate(text.split("\n"), 1):
-        for token in _TOKEN.findall(line):
-            if token == "(":
-                if not labels:
-                    first_line = number
-                elif len(labels) == MAX_NESTING:
-                    cause = f"brackets nest deeper than the limit of {MAX_NESTING}"
-                    raise InputError(source, first_line, f"{cause}; is a ')' missing?")
-                labels.append("")
-                children.append([])
-            elif not labels:
-                cause = f"{token[:40]!r} stands outside any tree"
-                raise InputError(source, number, f"{cause}; is a '(' missing, or --format wrong?")
-            elif token == ")":
-                node = Tree(labels.pop(), children.pop())
-                if node.label and not node.children:
-                    raise InputError(source, number, f"({node.label[:40]}) has a label but no word")
-                if labels:
-                    children[-1].append(node)
-                else:
-                    yield first_line, node
-            elif wants_label:
-                labels[-1] = token
+def read_as_written(text: str) -> Tree:
+    """One well-formed tree, with nothing taken out."""
+    (sentence,) = _read(text, "the tree", None)
+    return sentence.tree or Tree("", ())
+
+
+def _is_markup(tag: str, word: str) -> bool:
+    if tag == "SU":  # Transcribers of speech end an utterance with a slash.
+        return word.strip("-") == "/"
+    is_untagged_trace = word[0] == "*" and tag.startswith("NP") and _INDEXED_TRACE.fullmatch(word)
+    return tag in ("-NONE-", "CODE") or bool(is_untagged_trace)
+
+
+def _is_markup_beside_ids(tag: str, word: str) -> bool:
+    """Treebanks with ID nodes (Keyaki and its kin) mark null elements by a star alone."""
+    return tag == "ID" or word[0] == "*" or _is_markup(tag, word)
+
+
+def _read(
+    text: str, source: str, is_markup: Callable[[str, str], bool] | None
+) -> Iterator[Sentence]:
+    # The stretches between opening brackets repeat so often that each is analysed only once.
+    @cache
+    def analyse(stretch: str) -> tuple[str, str | None, list[str], int]:
+        """Its label; its word if a preterminal, empty for markup; other tokens; line breaks."""
+        tokens = _TOKEN.findall(stretch)
+        label = tokens.pop(0) if tokens and tokens[0] != ")" else ""
+        word = None
+        if label and tokens[:1] == [")"]:
+            raise InputError(source, line, f"({label[:40]}) has a label but no word")
+        if label and tokens[1:2] == [")"]:
+            word = "" if is_markup and is_markup(label, tokens[0]) else unescape(tokens[0])
+            del tokens[:2]
+        return label, word, tokens, stretch.count("\n")
+
+    before, *stretches = text.split("(")
+    if stray := _TOKEN.search(before):
+        raise _outside(stray[0], source, 1 + before.count("\n", 0, stray.start()))
+    line = first_line = 1 + before.count("\n")
+    first = 0
+    open_nodes: list[tuple[str, list[Tree]]] = []
+    siblings: list[Tree] = []
+    words: list[str] = []
+    tags: list[str] = []
+    for index, stretch in enumerate(stretches):
+        label, word, tokens, line_breaks = analyse(stretch)
+        if word:
+            siblings.append(unchecked_tree(label, (word,)))
+            words.append(word)
+            tags.append(label)
+        elif word is None:
+            open_nodes.append((label, siblings))
+            siblings = []
+            if len(open_nodes) > MAX_NESTING:
+                cause = f"brackets nest deeper than the limit of {MAX_NESTING}"
+                raise InputError(source, first_line, f"{cause}; is a ')' missing?")
+        for token in tokens:
+            if not open_nodes:
+                raise _outside(token, source, line + stretch.rstrip().count("\n"))
+            if token != ")":
+                words.append(unescape(token))
+                tags.append(UNLABELLED)
+                siblings.append(unchecked_tree(UNLABELLED, (words[-1],)))
+                continue
+            children = siblings
+            label, siblings = open_nodes.pop()
+            if children and (label or not is_markup):
+                siblings.append(unchecked_tree(label, tuple(children)))
+            elif len(children) > 1:
+                siblings.append(Tree(UNLABELLED if open_nodes else "ROOT", children))
             else:
-                children[-1].append(unescape(token))
-            wants_label = token == "("
-    if labels:
-        raise InputError(source, first_line, f"this tree lacks {len(labels)} closing ')'")
+                siblings += children
+        line += line_breaks
+        if not open_nodes:
+            tree = siblings[0] if siblings else None
+            written = "(" + "(".join(stretches[first : index + 1])
+            yield Sentence(tuple(words), tuple(tags), tree, None, None, source, first_line, written)
+            first, first_line, siblings, words, tags = index + 1, line, [], [], []
+    if open_nodes:
+        raise InputError(source, first_line, f"this tree lacks {len(open_nodes)} closing ')'")
 
 
-def _without_markup(written: Tree) -> Tree | None:
-    """The tree less its traces, editorial codes, identifier and unlabelled wrapper."""
-    top = written.children
-    # Treebanks with an ID node (Keyaki and its kin) mark null elements by a star alone.
-    has_id = not written.label and any(node.label == "ID" for node in top)
-    if has_id:
-        top = tuple(node for node in top if node.label != "ID")
-
-    def prune(node: Tree, subtrees: list[Tree | None]) -> Tree | None:
-        if node.label in _NOT_WORDS:
-            return None
-        if node.is_preterminal:
-            word = node.children[0]
-            untagged_trace = node.label.startswith("NP") and _INDEXED_TRACE.fullmatch(word)
-            return None if word[0] == "*" and (has_id or untagged_trace) else node
-        kept = [subtree for subtree in subtrees if subtree is not None]
-        if not node.label and len(kept) == 1:
-            return kept[0]
-        return Tree(node.label or UNLABELLED, kept) if kept else None
-
-    tree = Tree(written.label or "ROOT", top).fold(prune)
-    return tree.children[0] if tree and not written.label and len(tree.children) == 1 else tree
+def _outside(token: str, source: str, line: int) -> InputError:
+    cause = f"{token[:40]!r} stands outside any tree; is a '(' missing, or --format wrong?"
+    return InputError(source, line, cause)

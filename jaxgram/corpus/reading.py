@@ -1,10 +1,13 @@
 """From files, folders or Python lists to a corpus."""
 
+import gc
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from jaxgram.corpus.brackets import read_brackets
 from jaxgram.corpus.dependencies import read_conllu
@@ -33,31 +36,67 @@ def read_corpus(
     >>> read_corpus([["dogs", "bark"], ["cats", "purr", "softly"]])
     <Corpus: 2 sentences, 5 words, 0 trees>
     """
-    if format is not None:
-        check_choice("--format", format, tuple(_READERS))
     if isinstance(inputs, Corpus) and inputs:
         return inputs
-    items = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    sentences: list[Sentence] = []
-    for number, item in enumerate(items, 1):
-        if isinstance(item, str | os.PathLike):
-            for path in _files(item):
-                sentences += _read_file(path, format, encoding)
-        else:
-            sentences.append(_as_sentence(item, f"sentence {number}"))
+    sentences = read_sentences(inputs, format=format, encoding=encoding)
     kept = tuple(sentence for sentence in sentences if sentence.words)
-    if not kept:
+    return Corpus(kept, wordless=len(sentences) - len(kept))
+
+
+def read_sentences(
+    inputs: CorpusLike,
+    *,
+    format: str | None = None,
+    encoding: str = "utf-8",
+    default_format: str | None = None,
+) -> list[Sentence]:
+    """As `read_corpus`, but wordless sentences keep their places.
+
+    `default_format` is for files whose suffix says nothing.
+    """
+    if format is not None:
+        check_choice("--format", format, tuple(_READERS))
+    items = list(inputs) if _is_collection(inputs) else [inputs]
+    sentences: list[Sentence] = []
+    with paused_collector():
+        for number, item in enumerate(items, 1):
+            if isinstance(item, str | os.PathLike):
+                for path in _files(item):
+                    chosen = format or format_by_suffix(path) or default_format
+                    sentences += _read_file(path, chosen, encoding)
+            else:
+                sentences.append(_as_sentence(item, f"sentence {number}"))
+    if not any(sentences):
         names = [source_name(item) for item in items if isinstance(item, str | os.PathLike)]
         raise InputError(", ".join(names) or "the input", None, "no sentences")
-    return Corpus(kept, wordless=len(sentences) - len(kept))
+    return sentences
+
+
+@contextmanager
+def paused_collector() -> Iterator[None]:
+    """Trees hold no cycles, and searching millions of new nodes for them doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _is_collection(inputs: object) -> TypeGuard[Iterable[Any]]:
+    is_one = isinstance(inputs, str | Sentence) or hasattr(inputs, "label")
+    return isinstance(inputs, Iterable) and not is_one
 
 
 def _as_sentence(item: Any, source: str) -> Sentence:
     if isinstance(item, Sentence):
         return item
-    if hasattr(item, "label"):
-        tree = item if isinstance(item, Tree) else Tree.from_nltk(item)
-        return Sentence(tree.words, tree.tags, tree, source=source)
+    if isinstance(item, Tree):
+        return Sentence(item.words, item.tags, item, source=source)
+    if hasattr(item, "label"):  # NLTK's trees still hold their treebank's traces.
+        (sentence,) = read_brackets(str(Tree.from_nltk(item)), source)
+        return replace(sentence, line=None)
     words = tuple(item) if isinstance(item, Iterable) else (item,)
     for word in words:
         if not isinstance(word, str) or not word:
@@ -65,7 +104,7 @@ def _as_sentence(item: Any, source: str) -> Sentence:
     return Sentence(words, source=source)
 
 
-def _format_by_suffix(path: PathLike) -> str | None:
+def format_by_suffix(path: PathLike) -> str | None:
     name = Path(os.fspath(path).lower())
     return _FORMAT_OF_SUFFIX.get(
         Path(name.stem).suffix if name.suffix in DECOMPRESSORS else name.suffix
@@ -85,12 +124,11 @@ def _files(path: PathLike) -> list[PathLike]:
         and not any(part.startswith(".") for part in file.relative_to(path).parts)
         and not file.name.upper().startswith(("LICENSE", "README"))
     ]
-    return list(filter(_format_by_suffix, files)) or files
+    return list(filter(format_by_suffix, files)) or files
 
 
 def _read_file(path: PathLike, format: str | None, encoding: str) -> Iterator[Sentence]:
     text, source = read_text(path, encoding), source_name(path)
-    format = format or _format_by_suffix(path)
     if format is None and (likely := _treebank_format(text.lstrip()[:20_000])):
         cause = f"this looks like a treebank; say --format {likely}, or --format text if it is not"
         raise InputError(source, None, cause)

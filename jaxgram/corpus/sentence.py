@@ -10,6 +10,10 @@ from typing import overload
 from jaxgram.corpus.tree import Tree
 from jaxgram.errors import InputError
 
+# Why a sentence is left out, worded to follow a count.
+NO_WORDS = "with no words"
+NON_PROJECTIVE = "non-projective"
+
 PUNCTUATION_TAGS = frozenset(
     {"PUNCT"}
     | {",", ".", ":", "``", "''", '"', "'", "-LRB-", "-RRB-", "-LSB-", "-RSB-", "HYPH"}
@@ -22,7 +26,7 @@ class Sentence:
     """Words as the user wrote them.
 
     `tree` is None for raw text and for non-projective dependencies. `heads` count from 1, with 0
-    for the root. `written_tree` still has the traces and wrappers that EVALB needs to see.
+    for the root. `written` is the text of a bracketed tree as its file has it.
     """
 
     words: tuple[str, ...]
@@ -32,7 +36,14 @@ class Sentence:
     relations: tuple[str, ...] | None = None
     source: str = field(default="the input", compare=False)
     line: int | None = field(default=None, compare=False)
-    written_tree: Tree | None = field(default=None, compare=False)
+    written: str | None = field(default=None, compare=False)
+
+    @property
+    def written_tree(self) -> Tree | None:
+        """The tree with the traces and wrappers that EVALB needs to see, if it came from a file."""
+        from jaxgram.corpus.brackets import read_as_written
+
+        return None if self.written is None else read_as_written(self.written)
 
     @property
     def is_non_projective(self) -> bool:
@@ -46,6 +57,10 @@ class Sentence:
             all(unicodedata.category(letter)[0] == "P" or letter == "`" for letter in word)
             for word in self.words
         ]
+
+    def require_annotation(self) -> None:
+        if self.tree is None and self.heads is None:
+            raise self.error("this sentence has no tree; CoNLL-U with heads or brackets are needed")
 
     def error(self, cause: str) -> InputError:
         return InputError(self.source, self.line, cause)

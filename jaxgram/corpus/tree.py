@@ -72,18 +72,17 @@ class Tree:
         """The constituents above the preterminals, children before their parent."""
         found: list[Bracket] = []
         position = 0
-
-        def start_of(node: Tree, starts: list[int]) -> int:
-            nonlocal position
-            start = starts[0] if starts else position
-            if node.is_preterminal:
+        path = [("", 0, iter((self,)))]
+        while path:
+            for node in path[-1][2]:
+                if not node.is_preterminal:
+                    path.append((node.label, position, iter(node.children)))
+                    break
                 position += 1
             else:
-                found.append(Bracket(node.label, start, position))
-            return start
-
-        self.fold(start_of)
-        return found
+                label, start, _ = path.pop()
+                found.append(Bracket(label, start, position))
+        return found[:-1]
 
     @classmethod
     def from_brackets(
@@ -140,3 +139,11 @@ class Tree:
         from jaxgram.corpus.drawing import draw_tree
 
         return draw_tree(self)
+
+
+def unchecked_tree(label: str, children: tuple[Tree, ...] | tuple[str]) -> Tree:
+    """A quicker constructor for readers, which never mix words with nodes."""
+    tree = object.__new__(Tree)
+    tree.label = label
+    tree.children = children
+    return tree
