@@ -1,4 +1,9 @@
 from . import lexicon as lexicon
+from .api.convert import convert as convert
+from .api.download import download as download
+from .api.evaluate import evaluate as evaluate
+from .api.evaluate import prepare_gold as prepare_gold
+from .corpus.drawing import draw_tree as draw_tree
 from .corpus.reading import read_corpus as read_corpus
 from .corpus.sample import sample_corpus as sample_corpus
 from .corpus.sentence import Corpus as Corpus
@@ -6,3 +11,7 @@ from .corpus.sentence import Sentence as Sentence
 from .corpus.tree import Tree as Tree
 from .errors import InputError as InputError
 from .errors import JaxgramError as JaxgramError
+from .evaluation.scores import Scores as Scores
+from .evaluation.significance import correlate as correlate
+from .evaluation.significance import paired_test as paired_test
+from .evaluation.significance import permutation_test as permutation_test

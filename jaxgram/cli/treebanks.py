@@ -1,0 +1,135 @@
+"""The commands that work on treebanks alone: evaluate, convert and download."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from jaxgram.cli.common import Encoding, Format, Inputs, Json, Quiet, print_json, print_lines
+from jaxgram.errors import InputError, JaxgramError
+
+if TYPE_CHECKING:
+    from jaxgram.evaluation.scorer import Scorer
+    from jaxgram.evaluation.scores import Scores
+
+
+def evaluate(
+    gold: Annotated[
+        list[str], typer.Option(metavar="INPUT", help="Files or folders of gold trees.")
+    ],
+    # What follows the first file when the shell expands --gold *.conllu.
+    more_gold: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    pred: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Predicted trees; - is standard input.")
+    ] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="left|right", help="Score this in place of --pred.")
+    ] = None,
+    protocol: Annotated[
+        str, typer.Option(metavar="jin2019|kim2019|evalb", help="What counts, and how to average.")
+    ] = "jin2019",
+    params: Annotated[
+        str | None, typer.Option(metavar="FILE.prm", help="EVALB's settings; Collins's without.")
+    ] = None,
+    max_length: Annotated[
+        int | None, typer.Option(help="Skip sentences of more words, punctuation included.")
+    ] = None,
+    compare: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Test the difference from these trees.")
+    ] = None,
+    by_label: Annotated[
+        bool, typer.Option("--by-label", help="Also print the recall of each gold label.")
+    ] = False,
+    format: Format = None,
+    encoding: Annotated[str, typer.Option(help="The text encoding of the gold.")] = "utf-8",
+    pred_encoding: Annotated[str, typer.Option(help="That of --pred and --compare.")] = "utf-8",
+    json: Json = False,
+) -> None:
+    """Score predicted trees, or a baseline, against gold trees."""
+    from jaxgram.api.evaluate import prepare_gold
+    from jaxgram.evaluation.significance import permutation_test
+
+    if (pred is None) == (baseline is None):
+        raise JaxgramError("give either --pred FILE or --baseline left|right")
+    gold = gold + (more_gold or [])
+    if [*gold, pred, compare, params].count("-") > 1:
+        raise JaxgramError("only one input can come from standard input")
+    scorer = prepare_gold(
+        gold,
+        protocol=protocol,
+        max_length=max_length,
+        params=params,
+        format=format,
+        encoding=encoding,
+    )
+    scores = scorer.baseline(str(baseline)) if pred is None else _score(scorer, pred, pred_encoding)
+    test = permutation_test(scores, _score(scorer, compare, pred_encoding)) if compare else None
+    if json:
+        print_json(_as_json(scores) | ({"compare": asdict(test)} if test else {}))
+        return
+    print(scores)
+    if test:
+        print(f"compare    {test}")
+    if scores.evalb:
+        names = [name.replace("_", " ") for name in scores.evalb[0]._fields]
+        _print_table(list(zip(names, *scores.evalb, strict=True)))
+    if by_label:
+        _print_table([("label", "gold", "matched", "recall"), *scores.by_label])
+
+
+def convert(
+    inputs: Inputs,
+    to: Annotated[str, typer.Option(metavar="brackets|text", help="What to write.")],
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Write gold constituents or tokenised text, a sentence per line."""
+    from jaxgram.api.convert import convert
+    from jaxgram.evaluation.scores import describe_skips
+
+    converted = convert(inputs, to=to, format=format, encoding=encoding)
+    print_lines(converted.lines)
+    if converted.skip_reasons:
+        print(f"Sentences left out: {describe_skips(converted.skip_reasons)}", file=sys.stderr)
+
+
+def download(
+    name: Annotated[str, typer.Argument(help="A UD treebank such as English-EWT, or wsj-sample.")],
+    release: Annotated[str, typer.Option(help="The UD release.")] = "2.15",
+    cache: Annotated[
+        str | None, typer.Option(metavar="DIR", help="Keep it here, not in your cache folder.")
+    ] = None,
+    mirror: Annotated[
+        str | None, typer.Option(metavar="URL", help="A server to ask in place of GitHub.")
+    ] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Fetch a treebank into the cache, and print its folder."""
+    from jaxgram.api.download import download
+
+    print(download(name, release=release, cache=cache, mirror=mirror, progress=not quiet))
+
+
+def _score(scorer: "Scorer", path: str, encoding: str) -> "Scores":
+    try:
+        return scorer.score(path, encoding=encoding)
+    except InputError as error:
+        cause = error.cause.replace("with --encoding", "with --pred-encoding")
+        raise InputError(error.source, error.line, cause) from None
+
+
+def _as_json(scores: "Scores") -> dict[str, Any]:
+    return scores.as_dict() | {
+        "skip_reasons": scores.skip_reasons,
+        "by_label": [row._asdict() for row in scores.by_label],
+        "evalb": [section._asdict() for section in scores.evalb],
+    }
+
+
+def _print_table(rows: list[tuple[Any, ...]]) -> None:
+    width = max(len(row[0]) for row in rows)
+    print()
+    for name, *values in rows:
+        cells = [f"{value:.2f}" if isinstance(value, float) else str(value) for value in values]
+        print(name.ljust(width) + "".join(cell.rjust(10) for cell in cells))

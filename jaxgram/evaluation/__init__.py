@@ -1,0 +1,1 @@
+"""Bracket scores, baselines and tests of significance."""
