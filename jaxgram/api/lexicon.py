@@ -1,0 +1,118 @@
+"""Fit, save and restore models of a lexicon."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from jaxgram.corpus.files import PathLike
+from jaxgram.errors import InputError
+from jaxgram.lexicon.design import Design, Extensions
+from jaxgram.lexicon.entries import Entries, EntriesLike, Entry, read_entries
+from jaxgram.lexicon.fitting import Schedule
+from jaxgram.lexicon.model import Lexicon
+from jaxgram.lexicon.training import Recipe, from_state, hold_out, recipe_for, train_lexicon
+from jaxgram.runs.folder import MANIFEST, locked, read_manifest, write_manifest
+from jaxgram.runs.progress import progress_bar
+
+KIND = "lexicon"
+_CHECKPOINT = "model"
+
+
+def fit(
+    entries: EntriesLike,
+    dev: EntriesLike | None = None,
+    *,
+    model: str = "transform",
+    edits: bool = True,
+    out: PathLike | None = None,
+    progress: bool = True,
+    extensions: Extensions | None = None,
+    design: Design | None = None,
+    schedule: Schedule | None = None,
+) -> Lexicon:
+    """Fit a model of p(frame | head word, category) to entries, or to a table of them.
+
+    `dev` chooses the variances and when to stop; without it, a tenth of the entries is held out.
+    With `out`, the model is saved there. The same call again restores it, and a call with other
+    entries or settings is refused.
+    """
+    extensions = extensions or Extensions()
+    recipe = recipe_for(model, edits, design, schedule or Schedule(), extensions)
+    train = read_entries(entries)
+    train, dev = hold_out(train) if dev is None else (train, read_entries(dev))
+    if out is None:
+        return _train(recipe, train, dev, progress)
+    # Orbax takes a second to import, which a model that is never saved can do without.
+    from jaxgram.runs import store
+
+    manifest = _manifest(recipe, train, dev)
+    _check_folder(Path(out), manifest)
+    with locked(out):
+        _check_folder(Path(out), manifest)
+        if Path(out, _CHECKPOINT).exists():
+            return restore_lexicon(out, extensions=extensions)
+        lexicon = _train(recipe, train, dev, progress)
+        write_manifest(out, KIND, manifest)
+        arrays, record = lexicon.state()
+        store.save(Path(out, _CHECKPOINT), arrays, {**record, "model": model, "entries": train})
+    return lexicon
+
+
+def restore_lexicon(folder: PathLike, *, extensions: Extensions | None = None) -> Lexicon:
+    """The model that `fit` saved. Checkpoints hold no code, so pass any extensions again."""
+    from jaxgram.runs import store
+
+    manifest, extensions = read_manifest(folder), extensions or Extensions()
+    if manifest.get("kind") != KIND:
+        raise InputError(folder, None, f"holds a {manifest.get('kind')} run, not a lexicon")
+    if not Path(folder, _CHECKPOINT).exists():
+        raise InputError(folder, None, "the fit did not finish; run the same command again")
+    if (needed := manifest.get("extensions", [])) != extensions.names():
+        cause = f"fitted with the extensions [{', '.join(map(str, needed))}]"
+        remedy = "pass the same to jaxgram.lexicon.restore_lexicon(folder, extensions=...)"
+        raise InputError(folder, None, f"{cause}; {remedy}")
+    arrays, record = store.load(Path(folder, _CHECKPOINT))
+    train = Entries(Entry(*row) for row in record["entries"])
+    return from_state(record["model"], train, (arrays, record), extensions)
+
+
+def _train(recipe: Recipe, train: Entries, dev: Entries, progress: bool) -> Lexicon:
+    is_shown = progress and recipe.design is not None
+    with progress_bar(f"fitting {recipe.model}", recipe.schedule.steps, is_shown) as bar:
+        return train_lexicon(
+            recipe,
+            train,
+            dev,
+            lambda perplexity: bar.advance(note=f"dev perplexity {perplexity:.1f}"),
+        )
+
+
+def _manifest(recipe: Recipe, train: Entries, dev: Entries) -> dict[str, Any]:
+    def summary(entries: Sequence[Entry]) -> dict[str, Any]:
+        digest = hashlib.sha256(json.dumps(sorted(entries)).encode()).hexdigest()
+        return {"entries": len(entries), "sha256": digest}
+
+    manifest = {
+        "model": recipe.model,
+        "design": recipe.design and asdict(recipe.design),
+        "schedule": recipe.design and asdict(recipe.schedule),
+        "extensions": recipe.extensions.names(),
+        "train": summary(train),
+        "dev": summary(dev),
+    }
+    return json.loads(json.dumps(manifest))
+
+
+def _check_folder(folder: Path, manifest: dict[str, Any]) -> None:
+    """Refuse a folder that holds anything but this very fit."""
+    if (folder / MANIFEST).exists():
+        saved = read_manifest(folder)
+        for key, value in {"kind": KIND, **manifest}.items():
+            if saved.get(key) != value:
+                cause = f"holds a run made with other data or settings ({key} differs)"
+                raise InputError(folder, None, f"{cause}; choose another --out, or delete it")
+    elif folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
+        raise InputError(folder, None, "exists and is not a run folder; choose another --out")

@@ -1,0 +1,130 @@
+"""`jaxgram lexicon`: entries from a treebank, and models of them."""
+
+from typing import Annotated
+
+import typer
+
+import jaxgram as jg
+from jaxgram.cli.common import (
+    Encoding,
+    Format,
+    Inputs,
+    Json,
+    Quiet,
+    print_json,
+    print_lines,
+    print_tsv,
+)
+from jaxgram.corpus.escape import escape_for_text
+
+app = typer.Typer(
+    rich_markup_mode=None,
+    no_args_is_help=True,
+    help="Learn which frames each word takes (Eisner 2002).",
+)
+
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="A folder made by lexicon fit.")]
+_TABLE = "A table of head word, tab, frame; - is standard input."
+
+
+@app.command()
+def extract(
+    inputs: Inputs,
+    category: Annotated[str, typer.Option(help="The category of the entries, or all.")] = "S",
+    drop_conjunctions: Annotated[
+        bool, typer.Option("--drop-conjunctions", help="Skip sentences with a conjunction.")
+    ] = False,
+    keep_case: Annotated[
+        bool, typer.Option("--keep-case", help="Do not lower-case head words.")
+    ] = False,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print a treebank's entries: head word, tab, frame."""
+    from jaxgram.lexicon.entries import entry_lines
+
+    corpus = jg.read_corpus(inputs, format=format, encoding=encoding)
+    entries = jg.lexicon.extract(
+        corpus, category=category, drop_conjunctions=drop_conjunctions, keep_case=keep_case
+    )
+    print_lines(entry_lines(entries))
+
+
+@app.command()
+def fit(
+    train: Annotated[str, typer.Argument(metavar="TRAIN", help=_TABLE)],
+    out: Annotated[str, typer.Option(metavar="DIR", help="Where to save the model.")],
+    dev: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Entries to tune on; by default a tenth of TRAIN."),
+    ] = None,
+    model: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="transform, paper, perturbed, unigram, bigram, trigram, memo-bigram or average.",
+        ),
+    ] = "transform",
+    no_edits: Annotated[bool, typer.Option("--no-edits", help="Turn the edit arcs off.")] = False,
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Fit a model to entries, and save it."""
+    entries = jg.lexicon.read_entries(train, encoding=encoding)
+    held_out = None if dev is None else jg.lexicon.read_entries(dev, encoding=encoding)
+    lexicon = jg.lexicon.fit(
+        entries, held_out, model=model, edits=not no_edits, out=out, progress=not quiet
+    )
+    if not quiet:
+        typer.echo(f"{lexicon} is in {out}", err=True)
+
+
+@app.command()
+def perplexity(
+    folder: Folder,
+    test: Annotated[str, typer.Argument(metavar="TEST", help=_TABLE)],
+    json: Json = False,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print the perplexity per entry, given head word and category."""
+    entries = jg.lexicon.read_entries(test, encoding=encoding)
+    value = jg.lexicon.restore_lexicon(folder).perplexity(entries)
+    if json:
+        print_json({"perplexity": value, "entries": len(entries)})
+    else:
+        print(f"perplexity {value:.2f} on {len(entries):,} entries")
+
+
+@app.command()
+def score(
+    folder: Folder,
+    entries: Annotated[str, typer.Argument(metavar="ENTRIES", help=_TABLE)],
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print each entry's log probability, in nats."""
+    queries = jg.lexicon.read_entries(entries, encoding=encoding)
+    rows = jg.lexicon.restore_lexicon(folder).score(queries)
+    print_tsv(rows[0]._fields, (row._replace(word=escape_for_text(row.word)) for row in rows))
+
+
+@app.command()
+def frames(
+    folder: Folder,
+    word: Annotated[str, typer.Argument(metavar="WORD", help="A head word, as in the entries.")],
+    top: Annotated[int, typer.Option(min=1, help="How many frames to print.")] = 10,
+    category: Annotated[str | None, typer.Option(help="By default the word's commonest.")] = None,
+) -> None:
+    """Print a word's likeliest frames, with the likeliest derivation of each."""
+    lexicon = jg.lexicon.restore_lexicon(folder)
+    rows = lexicon.frames(word, top, category=category)
+    category = category or lexicon.category_of(word)
+    if all(known.word != word for known in lexicon.words()):
+        typer.echo(f"{word!r} is not in the training entries, so these are guesses", err=True)
+    derivations = lexicon.derivations([(word, row.frame, category) for row in rows])
+    print_tsv(
+        (*rows[0]._fields, "derivation"),
+        (
+            (row.frame, f"{row.probability:.4g}", row.observed, steps)
+            for row, steps in zip(rows, derivations, strict=True)
+        ),
+    )

@@ -1,0 +1,142 @@
+"""The baselines: dependents generated outward from the head, with Pitman-Yor back-off."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from jaxgram.lexicon.alphabet import halves
+from jaxgram.lexicon.entries import HEAD, Entry
+from jaxgram.lexicon.model import Lexicon, State
+
+HISTORY_LENGTHS = {"unigram": 0, "bigram": 1, "trigram": 2, "memo-bigram": 1}
+_PARAMETER_BOUND = 15.0
+
+Event = tuple[tuple, Hashable]
+"""A context, and what followed it."""
+
+
+class Evidence(NamedTuple):
+    """At one level of back-off: each event's count, its context's, and its context's outcomes."""
+
+    count: Float[np.ndarray, " events"]
+    total: Float[np.ndarray, " events"]
+    kinds: Float[np.ndarray, " events"]
+
+
+class Hierarchy:
+    """Counts for ever shorter prefixes of a context.
+
+    A level counts each distinct event of the level above once, as in Kneser-Ney smoothing.
+    """
+
+    def __init__(self, events: Iterable[Event], lengths: Sequence[int]) -> None:
+        self.lengths = lengths
+        self._levels = []
+        for length in lengths:
+            counts = Counter((context[:length], outcome) for context, outcome in events)
+            totals = Counter(context for context, _ in counts.elements())
+            self._levels.append((counts, totals, Counter(context for context, _ in counts)))
+            events = list(counts)
+
+    def evidence(self, events: Sequence[Event]) -> list[Evidence]:
+        found = []
+        for length, (counts, totals, kinds) in zip(self.lengths, self._levels, strict=True):
+            cut = [(context[:length], outcome) for context, outcome in events]
+            rows = [(counts[event], totals[event[0]], kinds[event[0]]) for event in cut]
+            found.append(Evidence(*np.array(rows, float).T))
+        return found
+
+
+def interpolate(
+    log_base: Float[np.ndarray, " events"],
+    evidence: Sequence[Evidence],
+    parameters: Float[np.ndarray, "levels 2"],
+) -> Float[np.ndarray, " events"]:
+    """p = (count − discount + (strength + discount · kinds) · p below) / (total + strength)."""
+    log_probs = log_base
+    for (count, total, kinds), (logit, log_strength) in zip(
+        evidence[::-1], parameters[::-1], strict=True
+    ):
+        discount, strength = expit(logit), np.exp(log_strength)
+        own = np.log(count - discount, where=count > 0, out=np.full(len(count), -np.inf))
+        shared = np.log(strength + discount * kinds) + log_probs
+        log_probs = np.logaddexp(own, shared) - np.log(total + strength)
+    return log_probs
+
+
+class _Queries(NamedTuple):
+    """Evidence for the distinct steps, which step and entry each use is, and for whole frames."""
+
+    of_steps: list[Evidence]
+    step: Int[np.ndarray, " uses"]
+    entry: Int[np.ndarray, " uses"]
+    of_frames: list[Evidence]
+
+
+class BackoffLexicon(Lexicon):
+    """Backs off from the word, then from each earlier dependent, then from side and category.
+
+    `memo-bigram` tries the word's own frames, then all words' frames, before its bigram.
+    """
+
+    def __init__(
+        self, name: str, entries: Sequence[Entry], parameters: np.ndarray | None = None
+    ) -> None:
+        super().__init__(name, entries)
+        self._history = HISTORY_LENGTHS[name]
+        steps = [event for entry in entries for event in self._step_events(entry)]
+        self._steps = Hierarchy(steps, [*range(self._history + 3, 1, -1), 0])
+        frame_levels = [2, 1] if name == "memo-bigram" else []
+        self._frames = Hierarchy(map(self._frame_event, entries), frame_levels)
+        levels = len(self._steps.lengths) + len(frame_levels)
+        self.parameters = np.tile([0.0, 1.0], (levels, 1)) if parameters is None else parameters
+
+    def tuned(self, dev: Sequence[Entry]) -> "BackoffLexicon":
+        """With the discount and strength of each level that suit the development entries best."""
+        queries = self._queries(dev)
+
+        def loss(flat: np.ndarray) -> float:
+            return -self._evaluate(queries, flat.reshape(-1, 2)).mean()
+
+        bounds = [(-_PARAMETER_BOUND, _PARAMETER_BOUND)] * self.parameters.size
+        best = minimize(loss, self.parameters.ravel(), method="L-BFGS-B", bounds=bounds).x
+        return BackoffLexicon(self.name, self.entries, best.reshape(-1, 2))
+
+    def state(self) -> State:
+        return {"backoff": self.parameters}, {}
+
+    def _log_probs(self, entries: Sequence[Entry]) -> Float[np.ndarray, " entries"]:
+        return self._evaluate(self._queries(entries), self.parameters)
+
+    def _step_events(self, entry: Entry) -> Iterable[Event]:
+        for side, half in enumerate(halves(self.alphabet.known(entry.symbols))):
+            history = (HEAD,) * self._history
+            for symbol in (*half, HEAD):
+                yield (entry.category, side, *history, entry.word), symbol
+                history = (symbol, *history)[: self._history]
+
+    def _frame_event(self, entry: Entry) -> Event:
+        return (entry.category, entry.word), self.alphabet.known(entry.symbols)
+
+    def _queries(self, entries: Sequence[Entry]) -> _Queries:
+        numbers: dict[Event, int] = {}
+        uses = [
+            (numbers.setdefault(event, len(numbers)), row)
+            for row, entry in enumerate(entries)
+            for event in self._step_events(entry)
+        ]
+        step, entry = np.transpose(uses)
+        of_frames = self._frames.evidence([self._frame_event(entry) for entry in entries])
+        return _Queries(self._steps.evidence(list(numbers)), step, entry, of_frames)
+
+    def _evaluate(self, queries: _Queries, parameters: np.ndarray) -> Float[np.ndarray, " entries"]:
+        of_steps, of_frames = np.split(parameters, [len(queries.of_steps)])
+        uniform = np.full(len(queries.of_steps[0].count), -np.log(len(self.alphabet)))
+        log_steps = interpolate(uniform, queries.of_steps, of_steps)
+        log_frames = np.bincount(queries.entry, log_steps[queries.step])
+        return interpolate(log_frames, queries.of_frames, of_frames)

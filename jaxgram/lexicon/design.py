@@ -1,0 +1,85 @@
+"""What a transformation model is made of: its features, its edits, how far it explores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from jaxgram.errors import JaxgramError
+from jaxgram.lexicon.edits import EDITS, Edit, Rewrite
+from jaxgram.lexicon.entries import Frame
+
+WordFeature = Callable[[str], object]
+ArcFeature = Callable[[Frame, Rewrite], object]
+
+
+def word(text: str) -> str:
+    return text
+
+
+def ending(text: str) -> str:
+    return text[-2:]
+
+
+def stem(text: str) -> str:
+    return text[:4]
+
+
+def category(text: str) -> str:
+    """The same for every word: each word feature is conjoined with the category anyway."""
+    return ""
+
+
+WORD_FEATURES: dict[str, WordFeature] = {f.__name__: f for f in (word, ending, stem, category)}
+
+
+@dataclass(frozen=True)
+class Design:
+    """The choices that tell one transformation model from another."""
+
+    exceptions: Literal["start", "arcs", "flow"] = "start"
+    """What an observed entry's own weight scales: its START arc, all arcs into it, or its flow."""
+    edits: bool = True
+    word_features: tuple[str, ...] = ("word", "ending", "stem")
+    edits_see_word: bool = True
+    edits_see_frame: bool = True
+    parents: int = 3
+    """How many of the frames one symbol shorter are explored as sources of a frame."""
+    hubs: int = 0
+    """How many of the commonest frames have their arcs explored for every word."""
+    classes: int = 24
+    """Conjoined features tell this many symbols apart, and lump the rarer ones together."""
+    word_bigrams: int = 192
+    """How many of the commonest bigrams have a weight for each word feature."""
+    listed_frames: int = 2000
+    """At most this many frames have a weight that all words share."""
+
+
+DESIGNS = {
+    "transform": Design(),
+    "paper": Design("arcs", word_features=(), edits_see_word=False, edits_see_frame=False),
+    "perturbed": Design("flow", word_features=(), edits_see_word=False, edits_see_frame=False),
+}
+
+
+@dataclass(frozen=True)
+class Extensions:
+    """A researcher's own edits and feature templates. Each is a function with a name of its own.
+
+    A word feature is conjoined with START's symbols and bigrams, and with edits. An arc feature is
+    conjoined with the edit, and with the symbol that the edit brings in.
+    """
+
+    edits: tuple[Edit, ...] = ()
+    word_features: tuple[WordFeature, ...] = ()
+    arc_features: tuple[ArcFeature, ...] = ()
+
+    def __post_init__(self) -> None:
+        taken = [edit.__name__ for edit in EDITS] + [*WORD_FEATURES, "start", "frame", "edit"]
+        for name in self.names():
+            if name in taken or not name.isidentifier():
+                raise JaxgramError(f"an extension needs a def with a name of its own, not {name!r}")
+            taken.append(name)
+
+    def names(self) -> list[str]:
+        functions = (*self.edits, *self.word_features, *self.arc_features)
+        return [getattr(function, "__name__", repr(function)) for function in functions]

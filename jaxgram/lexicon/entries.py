@@ -1,0 +1,112 @@
+"""Lexical entries, and the tab-separated tables that hold them."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from jaxgram.corpus.escape import escape_for_text, unescape
+from jaxgram.corpus.files import PathLike, read_text, source_name, write_text
+from jaxgram.errors import InputError, JaxgramError
+
+HEAD = "_"
+DEFAULT_CATEGORY = "S"
+MAX_FRAME_LENGTH = 200
+
+Frame = tuple[str, ...]
+Head = tuple[str, str]
+"""What a model is given: the head word and the category."""
+
+_COLUMN_BREAK = re.compile(r"\s*\t\s*")
+
+
+class Entry(NamedTuple):
+    """One use of a head word: `Entry("fund", "TO _ NP")`. The `_` stands for the word."""
+
+    word: str
+    frame: str
+    category: str = DEFAULT_CATEGORY
+
+    @property
+    def head(self) -> Head:
+        return self.word, self.category
+
+    @property
+    def symbols(self) -> Frame:
+        return tuple(self.frame.split())
+
+
+class Entries(list[Entry]):
+    """A list of entries that prints as a summary."""
+
+    def __repr__(self) -> str:
+        words, frames = {entry.word for entry in self}, {entry.frame for entry in self}
+        return f"<Entries: {len(self):,} entries, {len(words):,} words, {len(frames):,} frames>"
+
+
+EntriesLike = PathLike | Iterable[Sequence[str]]
+
+
+def checked_entry(cells: Sequence[str], source: str, line: int | None) -> Entry:
+    """The entry in a row of two or three cells, with single spaces in its frame."""
+
+    def fault(cause: str) -> InputError:
+        return InputError(source, line, cause)
+
+    if len(cells) not in (2, 3):
+        expected = "a word, a frame and perhaps a category, with tabs between them"
+        raise fault(f"an entry is {expected}, but this has {len(cells)} column(s)")
+    entry = Entry(*cells)
+    symbols = entry.symbols
+    if len(symbols) > MAX_FRAME_LENGTH:
+        raise fault(f"the frame has {len(symbols)} symbols, and the limit is {MAX_FRAME_LENGTH}")
+    if (heads := symbols.count(HEAD)) != 1:
+        cause = f"needs exactly one {HEAD} for the head word, but has {heads}"
+        raise fault(f"the frame {entry.frame[:60]!r} {cause}")
+    if entry.category.split() != [entry.category]:
+        raise fault(f"the category {entry.category[:60]!r} is not a single symbol")
+    return entry._replace(frame=" ".join(symbols))
+
+
+def read_entries(entries: EntriesLike, *, encoding: str = "utf-8") -> Entries:
+    """Entries from a table (`-` is standard input), or from rows of word, frame and category.
+
+    >>> read_entries([("fund", "TO _ NP"), ("merge", "TO _ PP")])
+    <Entries: 2 entries, 2 words, 2 frames>
+    """
+    if isinstance(entries, str | os.PathLike):
+        source = source_name(entries)
+        found = Entries(_table_entries(read_text(entries, encoding), source))
+    else:
+        source = "the input"
+        found = Entries(_row_entry(row, number) for number, row in enumerate(entries, 1))
+    if not found:
+        raise InputError(source, None, "no entries")
+    return found
+
+
+def _row_entry(row: Sequence[str], number: int) -> Entry:
+    if not isinstance(row, tuple | list) or not all(isinstance(c, str) and c for c in row):
+        expected = "a (word, frame) pair of non-empty strings; extract() makes them from trees"
+        raise JaxgramError(f"entry {number}: {repr(row)[:60]} is not {expected}")
+    return checked_entry(row, f"entry {number}", None)
+
+
+def _table_entries(text: str, source: str) -> Iterator[Entry]:
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        cells = _COLUMN_BREAK.split(line)
+        is_header = tuple(map(str.lower, cells)) in (Entry._fields[:2], Entry._fields)
+        if line and not is_header:
+            word = unescape(" ".join(cells[0].split()))
+            yield checked_entry([word, *cells[1:]], source, number)
+
+
+def entry_lines(entries: Sequence[Entry]) -> Iterator[str]:
+    """The rows of a table. It has a third column unless every category is `S`."""
+    columns = 2 if all(entry.category == DEFAULT_CATEGORY for entry in entries) else 3
+    for word, frame, category in entries:
+        yield "\t".join((escape_for_text(word), frame, category)[:columns])
+
+
+def write_entries(entries: EntriesLike, path: PathLike) -> None:
+    write_text(path, "".join(f"{line}\n" for line in entry_lines(read_entries(entries))))

@@ -1,0 +1,242 @@
+"""The finite part of the infinite transformation graph that some entries need.
+
+The explored arcs are fixed by the training data alone. For a head word they are:
+
+- every Insert arc into a frame from one of its `parents`, the likeliest frames one symbol shorter;
+- every arc out of an anchor, which is a frame seen with that word or a hub common to all words.
+
+A frame has finitely many ancestors by these arcs, and a query explores all of them. So no query can
+add a path to another, and each score is a lower bound that depends on nothing else.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int
+from scipy import sparse
+
+from jaxgram.errors import JaxgramError
+from jaxgram.lexicon.alphabet import LEFT, RIGHT, Alphabet
+from jaxgram.lexicon.edits import ANY, EDITS, Edit, Rewrite, describe
+from jaxgram.lexicon.entries import HEAD, Frame, Head
+
+# Longer frames have one parent, or their ancestors could number 2 ** length.
+_LONGEST_BRANCHING_FRAME = 11
+
+Query = tuple[Head, Frame]
+
+
+class Site(NamedTuple):
+    """A place in a frame where an edit applies."""
+
+    frame: int
+    edit: int
+    rewrite: Rewrite
+
+
+class Links(NamedTuple):
+    """Arcs between frames, before any head word is chosen."""
+
+    site: Int[np.ndarray, " links"]
+    symbol: Int[np.ndarray, " links"]
+    source: Int[np.ndarray, " links"]
+    target: Int[np.ndarray, " links"]
+    from_parent: Bool[np.ndarray, " links"]
+
+
+class Arcs(NamedTuple):
+    link: Int[np.ndarray, " arcs"]
+    source: Int[np.ndarray, " arcs"]
+    target: Int[np.ndarray, " arcs"]
+
+
+@dataclass(frozen=True)
+class Explored:
+    """A vertex is a head with a frame. `observed` are the vertices of the training entries."""
+
+    heads: list[Head]
+    frames: list[Frame]
+    edits: Sequence[Edit]
+    sites: list[Site]
+    links: Links
+    vertex_head: Int[np.ndarray, " vertices"]
+    vertex_frame: Int[np.ndarray, " vertices"]
+    arcs: Arcs
+    arcs_into_observed: Arcs
+    observed: Int[np.ndarray, " observed"]
+    queries: Int[np.ndarray, " queries"]
+
+    def query_at(self, vertex: int) -> Query:
+        return self.heads[self.vertex_head[vertex]], self.frames[self.vertex_frame[vertex]]
+
+    def describe(self, link: int) -> str:
+        source, edit, rewrite = self.sites[self.links.site[link]]
+        target = self.frames[self.links.target[link]]
+        return describe(self.edits[edit], rewrite, self.frames[source], target)
+
+
+@dataclass(frozen=True)
+class Explorer:
+    alphabet: Alphabet
+    observed: Mapping[Head, Iterable[Frame]]
+    edits: Sequence[Edit]
+    parents: int
+    hubs: Sequence[Frame] = ()
+
+    def parents_of(self, frame: Frame) -> list[Frame]:
+        """The shorter frames that a bigram model of the training data likes best."""
+        head, log_prob = frame.index(HEAD), self.alphabet.rough_log_prob
+        closed = (HEAD, *frame, HEAD)
+        losses = {}
+        for at, symbol in enumerate(frame):
+            if at != head:
+                left, right = closed[at], closed[at + 2]
+                side, inner, outer = (LEFT, right, left) if at < head else (RIGHT, left, right)
+                kept = log_prob((side, inner, symbol)) + log_prob((side, symbol, outer))
+                losses[frame[:at] + frame[at + 1 :]] = kept - log_prob((side, inner, outer))
+        most = self.parents if len(frame) <= _LONGEST_BRANCHING_FRAME else min(self.parents, 1)
+        return sorted(losses, key=losses.__getitem__)[:most]
+
+    def explore(self, queries: Sequence[Query], *, into_observed: bool = False) -> Explored:
+        """`into_observed` also lists each vertex's arcs to its word's entries, explored or not."""
+        heads = numbered(head for head, _ in queries)
+        observed = [(head, frame) for head in heads for frame in self.observed.get(head, ())]
+        anchors = observed + [(head, frame) for head in heads for frame in self.hubs]
+        frames = numbered(frame for _, frame in (*anchors, *queries))
+        parents = self._add_ancestors(frames)
+
+        def keys(pairs: Sequence[Query]) -> Int[np.ndarray, " pairs"]:
+            return np.array([heads[h] * len(frames) + frames[f] for h, f in pairs], np.int64)
+
+        vertices = _with_ancestors(keys([*anchors, *queries]), len(heads), parents)
+        anchor_at, observed_at, query_at = (
+            np.searchsorted(vertices, keys(pairs)) for pairs in (anchors, observed, queries)
+        )
+        anchor_frames = {frames[frame] for _, frame in anchors}
+        observed_frames = {frames[frame] for _, frame in observed} if into_observed else set()
+        sites, links = self._links(
+            frames, parents, lambda g, h: g in anchor_frames or h in observed_frames
+        )
+
+        def arcs_at(ends: np.ndarray, chosen: np.ndarray, *, leaving: bool) -> Arcs:
+            return _arcs_at(ends, np.flatnonzero(chosen), leaving, links, vertices, len(frames))
+
+        from_parents = arcs_at(np.arange(len(vertices)), links.from_parent, leaving=False)
+        from_anchors = arcs_at(np.unique(anchor_at), ~links.from_parent, leaving=True)
+        wanted = np.full(len(links.site), into_observed)
+        vertex_head, vertex_frame = np.divmod(vertices, len(frames))
+        return Explored(
+            heads=list(heads),
+            frames=list(frames),
+            edits=self.edits,
+            sites=sites,
+            links=links,
+            vertex_head=vertex_head,
+            vertex_frame=vertex_frame,
+            arcs=Arcs(*map(np.concatenate, zip(from_parents, from_anchors, strict=True))),
+            arcs_into_observed=arcs_at(observed_at, wanted, leaving=False),
+            observed=observed_at,
+            queries=query_at,
+        )
+
+    def _add_ancestors(self, frames: dict[Frame, int]) -> list[list[int]]:
+        """Number every ancestor too, and give the parents of each frame."""
+        pending, parents = list(frames), []
+        for frame in pending:
+            found = self.parents_of(frame)
+            for parent in found:
+                if parent not in frames:
+                    frames[parent] = len(frames)
+                    pending.append(parent)
+            parents.append([frames[parent] for parent in found])
+        return parents
+
+    def _links(
+        self,
+        frames: dict[Frame, int],
+        parents: list[list[int]],
+        is_wanted: Callable[[int, int], bool],
+    ) -> tuple[list[Site], Links]:
+        # A rewrite's result, with or without an ANY in it, finds its targets in one look-up.
+        matches: defaultdict[Frame, list[tuple[int, int]]] = defaultdict(list)
+        for frame, target in frames.items() if self.edits else ():
+            matches[frame].append((target, 0))
+            for at, symbol in enumerate(frame):
+                if symbol != HEAD:
+                    pattern = (*frame[:at], ANY, *frame[at + 1 :])
+                    matches[pattern].append((target, self.alphabet.index[symbol]))
+        sites: list[Site] = []
+        rows = []
+        for frame, source in frames.items():
+            for number, edit in enumerate(self.edits):
+                for rewrite in self.rewrites(edit, frame):
+                    for target, symbol in matches.get(rewrite.apply(frame), ()):
+                        from_parent = number == 0 and source in parents[target]
+                        if from_parent or (target != source and is_wanted(source, target)):
+                            rows.append((len(sites), symbol, source, target, from_parent))
+                    sites.append(Site(source, number, rewrite))
+        site, symbols, sources, targets, flags = np.array(rows, np.int64).reshape(-1, 5).T
+        return sites, Links(site, symbols, sources, targets, flags.astype(bool))
+
+    def rewrites(self, edit: Edit, frame: Frame) -> Iterable[Rewrite]:
+        return edit(frame) if edit in EDITS else self._checked(edit, frame)
+
+    def _checked(self, edit: Edit, frame: Frame) -> Iterable[Rewrite]:
+        for start, stop, symbols in edit(frame):
+            known = (s if s == ANY else self.alphabet.known((s,))[0] for s in symbols)
+            rewrite = Rewrite(start, stop, tuple(known))
+            result = rewrite.apply(frame)
+            is_inside = 0 <= start <= stop <= len(frame)
+            if not is_inside or result.count(HEAD) != 1 or result.count(ANY) > 1:
+                change = f"the edit {edit.__name__} turns {' '.join(frame)} into {' '.join(result)}"
+                rule = f"it must stay inside the frame, keep one {HEAD} and use ANY at most once"
+                raise JaxgramError(f"{change}; {rule}")
+            if result != frame:
+                yield rewrite
+
+
+def numbered(items: Iterable) -> dict:
+    """A number for each distinct item, in order of first appearance."""
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
+
+
+def spread(groups: Int[np.ndarray, " items"], wanted: Int[np.ndarray, " wanted"]) -> np.ndarray:
+    """All pairs (i, j) with `wanted[i] == groups[j]`, as two rows."""
+    order = np.argsort(groups, kind="stable")
+    first, last = (np.searchsorted(groups[order], wanted, side) for side in ("left", "right"))
+    owner = np.repeat(np.arange(len(wanted)), last - first)
+    return np.stack([owner, order[np.arange(len(owner)) + (last - np.cumsum(last - first))[owner]]])
+
+
+def _with_ancestors(keys: np.ndarray, heads: int, parents: list[list[int]]) -> np.ndarray:
+    """The sorted keys, head * frames + frame, of some vertices and all their ancestors."""
+    size = len(parents)
+    pairs = [(child, parent) for child, row in enumerate(parents) for parent in (child, *row)]
+    step = sparse.csr_array((np.ones(len(pairs), bool), np.transpose(pairs)), shape=(size, size))
+    found = sparse.csr_array((np.ones(len(keys), bool), np.divmod(keys, size)), shape=(heads, size))
+    while (further := found @ step).nnz > found.nnz:
+        found = further
+    head, frame = found.nonzero()
+    return np.sort(head.astype(np.int64) * size + frame)
+
+
+def _arcs_at(
+    ends: np.ndarray,
+    chosen: np.ndarray,
+    leaving: bool,
+    links: Links,
+    vertices: np.ndarray,
+    frames: int,
+) -> Arcs:
+    """The chosen links that leave (or enter) these vertices, and whose other end is a vertex."""
+    near, far = (links.source, links.target) if leaving else (links.target, links.source)
+    owner, member = spread(near[chosen], vertices[ends] % frames)
+    end, link = ends[owner], chosen[member]
+    key = vertices[end] - near[link] + far[link]
+    other = np.searchsorted(vertices, key).clip(max=len(vertices) - 1)
+    exists = vertices[other] == key
+    link, end, other = link[exists], end[exists], other[exists]
+    return Arcs(link, end, other) if leaving else Arcs(link, other, end)

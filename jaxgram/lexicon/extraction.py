@@ -1,0 +1,125 @@
+"""From treebanks to lexical entries."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import count
+from operator import attrgetter
+from typing import NamedTuple
+
+from jaxgram.corpus.escape import escape_label
+from jaxgram.corpus.reading import CorpusLike, read_corpus
+from jaxgram.corpus.sentence import Sentence
+from jaxgram.corpus.tree import Tree
+from jaxgram.errors import JaxgramError
+from jaxgram.lexicon.alphabet import by_frequency
+from jaxgram.lexicon.entries import DEFAULT_CATEGORY, HEAD, Entries, Entry, Frame, checked_entry
+from jaxgram.lexicon.heads import CLAUSES, VERBS, head_child, split_label
+
+ALL_CATEGORIES = "all"
+
+_KEPT_TAGS = frozenset({"TMP", "LOC", "ADV", "PRD"})
+_KEPT_CLAUSE_TAGS = _KEPT_TAGS | {"NOM", "SBJ", "PRP", "TPC"}
+_CONJUNCTION_TAGS = frozenset({"CC", "CCONJ", "CONJ"})
+_WRAPPERS = frozenset({"ROOT", "TOP"})
+
+
+class _Chain(NamedTuple):
+    """A node and the heads below it, flattened. `frame` is None if no word heads it directly."""
+
+    node: Tree
+    word: str
+    position: int
+    frame: Frame | None
+
+
+def extract(
+    corpus: CorpusLike,
+    *,
+    category: str = DEFAULT_CATEGORY,
+    drop_conjunctions: bool = False,
+    keep_case: bool = False,
+) -> Entries:
+    """The entries of one category, or of `all`, in the order of their head words.
+
+    From CoNLL-U a category is a part of speech, with `S` for `VERB`, and a frame is the relations
+    of the word's dependents. `drop_conjunctions` skips every sentence with a conjunction, as
+    Eisner (2002) did.
+
+    >>> from jaxgram import sample_corpus
+    >>> extract(sample_corpus())[0].frame.count("_")
+    1
+    """
+    entries = Entries()
+    others: Counter[str] = Counter()
+    for sentence in read_corpus(corpus):
+        if drop_conjunctions and _CONJUNCTION_TAGS.intersection(sentence.tags or ()):
+            continue
+        for word, frame, found in _sentence_entries(sentence):
+            if category in (found, ALL_CATEGORIES) or (category, found) == ("VERB", "S"):
+                cells = word if keep_case else word.lower(), frame, found
+                entries.append(checked_entry(cells, sentence.source, sentence.line))
+            else:
+                others[found] += 1
+    if not entries:
+        choices = ", ".join(by_frequency(others)[:8])
+        hint = f"; the commonest for --category are {choices}" if choices else ""
+        raise JaxgramError(f"the input has no entries of category {category}{hint}")
+    return entries
+
+
+def _sentence_entries(sentence: Sentence) -> Iterator[Entry]:
+    if sentence.heads is not None:
+        return _dependency_entries(sentence)
+    if sentence.tree is None:
+        raise sentence.error("entries come from trees or dependencies, and this sentence has none")
+    return _tree_entries(sentence.tree)
+
+
+def _dependency_entries(sentence: Sentence) -> Iterator[Entry]:
+    if sentence.tags is None or sentence.relations is None or HEAD in sentence.relations:
+        raise sentence.error("entries need the UPOS and DEPREL of every word")
+    frames: list[list[str]] = [[] for _ in range(len(sentence) + 1)]
+    for word, head in enumerate(sentence.heads or (), 1):
+        frames[word].append(HEAD)
+        frames[head].append(escape_label(sentence.relations[word - 1]))
+    for text, tag, frame in zip(sentence.words, sentence.tags, frames[1:], strict=True):
+        yield Entry(text, " ".join(frame), DEFAULT_CATEGORY if tag == "VERB" else escape_label(tag))
+
+
+def _tree_entries(tree: Tree) -> Iterator[Entry]:
+    finished: list[_Chain] = []
+    positions = count()
+
+    def flatten(node: Tree, below: list[_Chain | None]) -> _Chain | None:
+        if node.is_preterminal:
+            return _Chain(node, node.children[0], next(positions), (HEAD,))
+        category, _ = split_label(node.label)
+        children = [chain for chain in below if chain]
+        if category == "EDITED" or not children:  # What a speaker took back is no dependent.
+            return None
+        at = head_child(category, tuple(child.node.label for child in children))
+        head = children[at]
+        head_category, head_tags = split_label(head.node.label)
+        # Conjoined and embedded clauses are entries in their own right; verbless ones are none.
+        is_headless = head_category in CLAUSES or "PRD" in head_tags or category in _WRAPPERS
+        if is_headless or head.frame is None:
+            finished.extend(children)
+            return head._replace(node=node, frame=None)
+        finished.extend(children[:at] + children[at + 1 :])
+        symbols = [_symbol(child.node.label, beside_vp=head_category == "VP") for child in children]
+        return head._replace(node=node, frame=(*symbols[:at], *head.frame, *symbols[at + 1 :]))
+
+    top = tree.fold(flatten)
+    for node, word, _, frame in sorted([*finished, top] if top else [], key=attrgetter("position")):
+        if frame is not None and not node.is_preterminal:
+            yield Entry(word, " ".join(frame), escape_label(split_label(node.label)[0]))
+
+
+@lru_cache(maxsize=4096)
+def _symbol(label: str, *, beside_vp: bool) -> str:
+    category, tags = split_label(label)
+    if beside_vp and category in VERBS:
+        return "AUX"
+    kept = (_KEPT_CLAUSE_TAGS if category in CLAUSES else _KEPT_TAGS).intersection(tags)
+    return escape_label("-".join([category, *sorted(kept)]))

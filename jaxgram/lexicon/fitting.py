@@ -1,0 +1,167 @@
+"""Gradient ascent on the log posterior, with variances and stopping set by development data."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jaxtyping import Array, Float
+
+from jaxgram.errors import JaxgramError
+from jaxgram.lexicon.entries import Entry
+from jaxgram.lexicon.graph import (
+    Data,
+    Graph,
+    Scores,
+    build_graph,
+    initial_weights,
+    log_prior,
+    score,
+)
+from jaxgram.lexicon.indexing import Weights
+from jaxgram.lexicon.inventory import Inventory
+
+OnStep = Callable[[float], None]
+"""Told the development perplexity after each step."""
+
+Variances = dict[str, Float[Array, ""]]
+
+_FIRST_VARIANCES = {
+    "start_symbol": 2.0,
+    "start_bigram": 4.0,
+    "frame": 1.5,
+    "entry": 0.3,
+    "perturbation": 1.0,
+    "edit_context": 0.5,
+    "edit_class": 0.7,
+    "edit_symbol": 1.0,
+    "frame_edit": 0.15,
+}
+_FIRST_WORD_VARIANCE = 0.2
+
+
+@dataclass(frozen=True)
+class Schedule:
+    steps: int = 160
+    learning_rate: float = 0.2
+    tune_every: int = 5
+    """Steps between changes to the variances, in the middle of the fit. 0 keeps them fixed."""
+
+    def tunes_at(self, step: int) -> bool:
+        is_middle = 0.15 * self.steps <= step < 0.85 * self.steps
+        return self.tune_every > 0 and is_middle and step % self.tune_every == 0
+
+
+class Fitted(NamedTuple):
+    """The weights at the best step. `diverged` says that a later step's flow did not converge."""
+
+    weights: Weights
+    variances: dict[str, float]
+    step: int
+    diverged: bool
+
+
+def first_variances(weights: Weights) -> Variances:
+    groups = [name for name in weights if name != "halt"]
+    values = {name: np.float32(_FIRST_VARIANCES.get(name, _FIRST_WORD_VARIANCE)) for name in groups}
+    return jax.device_put(values)
+
+
+def training_data(inventory: Inventory, entries: Sequence[Entry]) -> tuple[Weights, Data]:
+    """Starting weights, and the data for `log_posterior`."""
+    counts = Counter(entries)
+    graph = build_graph(inventory, inventory.explore(list(counts)))
+    weights = initial_weights(inventory)
+    return weights, Data(graph, jnp.array(list(counts.values()), float), first_variances(weights))
+
+
+@jax.jit
+def _gradient(
+    weights: Weights, graph: Graph, counts: Float[Array, " queries"]
+) -> tuple[Weights, Scores]:
+    def log_likelihood(weights: Weights) -> tuple[Float[Array, ""], Scores]:
+        scores = score(weights, graph)
+        return jnp.sum(counts * scores.log_probs), scores
+
+    return jax.grad(log_likelihood, has_aux=True)(weights)
+
+
+@jax.jit
+def _retuned(
+    variances: Variances, weights: Weights, curvature: Weights, dev_gradient: Weights, rate: float
+) -> Variances:
+    """Move each variance the way that raises the development likelihood.
+
+    At the optimum, dθ / d log σ² = θ / (1 + σ² h), where h is the likelihood's curvature.
+    """
+
+    def moved(name: str) -> Float[Array, ""]:
+        gains = dev_gradient[name] * weights[name] / (1 + variances[name] * curvature[name])
+        noise = 1 + jnp.sqrt(jnp.sum(gains**2))
+        return variances[name] * jnp.exp(rate * jnp.tanh(jnp.sum(gains) / (3 * noise)))
+
+    return {name: moved(name) for name in variances}
+
+
+@jax.jit
+def _averaged_square(mean: Weights, sample: Weights, share: float) -> Weights:
+    return optax.incremental_update(jax.tree.map(jnp.square, sample), mean, share)
+
+
+def fit_weights(
+    inventory: Inventory,
+    train: Sequence[Entry],
+    dev: Sequence[Entry],
+    schedule: Schedule,
+    on_step: OnStep,
+) -> Fitted:
+    # No query changes another's score, so one graph and one compiled program serve both sets.
+    queries = list(dict.fromkeys([*train, *dev]))
+    weights, (graph, _, variances) = training_data(inventory, queries)
+    train_counts, dev_counts = (
+        np.array([counts[entry] for entry in queries], float)
+        for counts in map(Counter, (train, dev))
+    )
+    rate = optax.cosine_decay_schedule(schedule.learning_rate, schedule.steps, alpha=0.05)
+    optimiser = optax.adam(rate, b1=0.85, b2=0.95, eps=0.3)
+
+    @jax.jit
+    def ascend(
+        weights: Weights, state: optax.OptState, gradient: Weights, variances: Variances
+    ) -> tuple[Weights, optax.OptState]:
+        of_prior = jax.grad(log_prior)(weights, variances)
+        descent = jax.tree.map(lambda first, second: -first - second, gradient, of_prior)
+        updates, state = optimiser.update(descent, state)
+        return optax.apply_updates(weights, updates), state
+
+    state = jax.jit(optimiser.init)(weights)
+    curvature, samples = weights, 0
+    generator = np.random.default_rng(0)
+    best, best_loss = None, np.inf
+    for step in range(schedule.steps):
+        gradient, (log_probs, converged) = _gradient(weights, graph, train_counts)
+        loss = -float(dev_counts @ np.asarray(log_probs)) / len(dev)
+        if not (converged and np.isfinite(loss)):
+            if best is None:
+                raise JaxgramError("the flow through the transformation graph does not converge")
+            return best._replace(diverged=True)
+        if loss < best_loss:
+            chosen = {name: float(variance) for name, variance in variances.items()}
+            best, best_loss = Fitted(weights, chosen, step, diverged=False), loss
+        on_step(float(np.exp(loss)))
+        if schedule.tunes_at(step):
+            # With random signs on the entries, the squared gradient estimates the Fisher diagonal.
+            signs = generator.choice([-1.0, 1.0], len(queries))
+            sample, _ = _gradient(weights, graph, signs * np.sqrt(train_counts))
+            samples += 1
+            curvature = _averaged_square(curvature, sample, max(1 / samples, 0.2))
+            dev_gradient, _ = _gradient(weights, graph, dev_counts)
+            pace = 0.5 * (1 - step / schedule.steps)
+            variances = _retuned(variances, weights, curvature, dev_gradient, pace)
+        weights, state = ascend(weights, state, gradient, variances)
+    assert best is not None
+    return best

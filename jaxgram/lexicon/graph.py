@@ -1,0 +1,140 @@
+"""The transformation model as pure functions of weights and a graph of index arrays."""
+
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxgram.lexicon import start
+from jaxgram.lexicon.arcs import EditIndex, edit_log_probs, edit_shapes, index_edits
+from jaxgram.lexicon.exploration import Explored
+from jaxgram.lexicon.indexing import Weights, padded, take
+from jaxgram.lexicon.inventory import Inventory
+from jaxgram.lexicon.relaxation import Network, relax
+
+_FIRST_HALT_PROBABILITY = 0.9
+_FEWEST_HEADS, _FEWEST_ROWS = 16, 4096
+
+
+class Graph(NamedTuple):
+    """The explored vertices and arcs, with their features, as a pytree."""
+
+    tables: start.Tables
+    heads: start.Heads
+    vertices: start.Vertices
+    steps: start.Steps
+    edits: EditIndex | None
+    queries: Int[Array, " queries"]
+
+
+class Walk(NamedTuple):
+    """Log probabilities of the arcs from START, between vertices, and to HALT.
+
+    `perturbation` is the log of what multiplies the flow through each vertex, if anything does.
+    """
+
+    log_start: Float[Array, " vertices"]
+    log_arc: Float[Array, " arcs"]
+    source: Int[Array, " arcs"]
+    target: Int[Array, " arcs"]
+    log_halt: Float[Array, " vertices"]
+    perturbation: Float[Array, " vertices"] | None
+
+    @property
+    def network(self) -> Network:
+        log_start, log_arc, source, target, _, gain = self
+        if gain is not None:
+            log_start, log_arc = log_start + gain, log_arc + take(gain, target)
+        return Network(log_start, log_arc, source, target)
+
+
+class Scores(NamedTuple):
+    log_probs: Float[Array, " queries"]
+    converged: Bool[Array, ""]
+
+
+class Data(NamedTuple):
+    """How often each query of a graph was observed, and the prior variance of each group."""
+
+    graph: Graph
+    counts: Float[Array, " queries"]
+    variances: dict[str, Float[Array, ""]]
+
+
+def build_graph(inventory: Inventory, explored: Explored, *, pad: bool = False) -> Graph:
+    """`pad` gives one of a few shapes, which saves compiling when queries come one by one."""
+    tables, heads = start.index_tables(inventory), start.index_heads(inventory, explored)
+    rest = (
+        start.index_vertices(inventory, explored),
+        start.index_steps(inventory, explored),
+        index_edits(inventory, explored) if inventory.edits else None,
+        explored.queries,
+    )
+    if pad:
+        heads = jax.tree.map(lambda array: padded(array, _FEWEST_HEADS), heads)
+        rest = jax.tree.map(lambda array: padded(array, _FEWEST_ROWS), rest)
+    return jax.device_put(Graph(tables, heads, *rest))
+
+
+def weight_shapes(inventory: Inventory) -> dict[str, tuple[int, ...]]:
+    return start.start_shapes(inventory) | (edit_shapes(inventory) if inventory.edits else {})
+
+
+def initial_weights(inventory: Inventory) -> Weights:
+    """Zeros, and a bias for HALT that a frame of average length takes nine times in ten."""
+    weights = {name: np.zeros(shape) for name, shape in weight_shapes(inventory).items()}
+    if inventory.edits:
+        length = np.mean([len(frame) for _, frame in inventory.entries])
+        any_symbol = 1 - inventory.alphabet.frequencies[0]
+        edit_mass = 2 * length * any_symbol + 2 * (length - 1)
+        odds = _FIRST_HALT_PROBABILITY / (1 - _FIRST_HALT_PROBABILITY)
+        weights["halt"] = np.array(math.log(odds * edit_mass))
+    return jax.device_put(weights)
+
+
+def walk(weights: Weights, graph: Graph) -> Walk:
+    tables, heads, vertices, steps, edits, _ = graph
+    with jax.default_matmul_precision("highest"):
+        log_start = start.start_log_probs(weights, tables, heads, vertices, steps)
+        if edits is None:
+            log_arc, log_halt = jnp.zeros(0), jnp.zeros_like(log_start)
+            source = target = jnp.zeros(0, int)
+        else:
+            log_arc, log_halt = edit_log_probs(weights, tables, heads, vertices, edits)
+            source, target = edits.arcs.source, edits.arcs.target
+    gain = take(weights["perturbation"], vertices.entry) if "perturbation" in weights else None
+    return Walk(log_start, log_arc, source, target, log_halt, gain)
+
+
+def halting_scores(walk: Walk, graph: Graph) -> Scores:
+    """The probability that the walk halts at each query."""
+    log_flow, converged, _ = relax(walk.network)
+    log_probs = log_flow + walk.log_halt
+    if walk.perturbation is not None:
+        # All flow halts in the end, so the total is 1 plus what the perturbations added.
+        head = graph.vertices.head
+        added = -jnp.exp(log_flow) * jnp.expm1(-walk.perturbation)
+        log_probs -= take(jnp.log1p(jax.ops.segment_sum(added, head, graph.heads.size)), head)
+    return Scores(take(log_probs, graph.queries), converged)
+
+
+@jax.jit
+def score(weights: Weights, graph: Graph) -> Scores:
+    """log p(frame | head word, category) for each query, and whether the flow converged."""
+    return halting_scores(walk(weights, graph), graph)
+
+
+def log_prior(weights: Weights, variances: dict[str, Float[Array, ""]]) -> Float[Array, ""]:
+    """Gaussian, up to a constant. Weights with no variance, such as HALT's bias, are free."""
+    terms = [jnp.sum(weights[name] ** 2) / variance for name, variance in variances.items()]
+    return -0.5 * jnp.sum(jnp.array(terms))
+
+
+def log_posterior(theta: Weights, data: Data) -> Float[Array, ""]:
+    """log p(θ) + log p(D | θ) (Eisner 2002, eq. 1), or −inf if a perturbed flow diverges."""
+    log_probs, converged = score(theta, data.graph)
+    value = log_prior(theta, data.variances) + jnp.sum(data.counts * log_probs)
+    return jnp.where(converged, value, -jnp.inf)

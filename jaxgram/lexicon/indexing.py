@@ -1,0 +1,32 @@
+"""Gathers and scatters in which `ABSENT` stands for padding, or for a feature with no weight."""
+
+from collections.abc import Iterable, Mapping
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+ABSENT = 2**30
+
+Weights = dict[str, Float[Array, "..."]]
+
+
+def look_up(numbers: Mapping, keys: Iterable) -> Int[np.ndarray, " keys"]:
+    return np.array([numbers.get(key, ABSENT) for key in keys], np.int32)
+
+
+def take(table: Float[Array, "..."], *indices: Int[Array, "..."]) -> Float[Array, "..."]:
+    """`table[indices]`, with zero where an index is absent."""
+    if not table.size:
+        return jax.numpy.zeros(indices[0].shape + table.shape[len(indices) :], table.dtype)
+    return jax.numpy.asarray(table).at[indices].get(mode="fill", fill_value=0)
+
+
+def padded(array: np.ndarray, floor: int) -> np.ndarray:
+    """Lengthened to one of a few sizes, so that most queries share one compiled program."""
+    size = floor
+    while size < len(array):
+        size *= 4 if size < 2**16 else 2
+    fill = ABSENT if array.dtype.kind == "i" else 0
+    padding = np.full((size - len(array), *array.shape[1:]), fill, array.dtype)
+    return np.concatenate([array, padding])

@@ -1,0 +1,44 @@
+"""A mixture of a transformation model and a baseline (Eisner 2002, section 7)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+from scipy.optimize import minimize_scalar
+
+from jaxgram.lexicon.entries import EntriesLike, Entry, read_entries
+from jaxgram.lexicon.model import Derivation, Lexicon, State, Transformation
+
+
+def _mixed(share: float, first: np.ndarray, second: np.ndarray) -> Float[np.ndarray, " entries"]:
+    return np.logaddexp(np.log(share) + first, np.log1p(-share) + second)
+
+
+class AverageLexicon(Lexicon):
+    """`share` is the weight of `transform`, which also supplies the derivations."""
+
+    def __init__(self, transform: Lexicon, baseline: Lexicon, share: float) -> None:
+        super().__init__("average", transform.entries)
+        self.transform, self.baseline, self.share = transform, baseline, share
+
+    def state(self) -> State:
+        arrays, record = self.transform.state()
+        return arrays | self.baseline.state()[0], record | {"share": self.share}
+
+    def _log_probs(self, entries: Sequence[Entry]) -> Float[np.ndarray, " entries"]:
+        parts = (model._log_probs(entries) for model in (self.transform, self.baseline))
+        return _mixed(self.share, *parts)
+
+    def transformations(self, top: int = 10) -> list[Transformation]:
+        return self.transform.transformations(top)
+
+    def derivations(self, entries: EntriesLike) -> list[Derivation]:
+        return self.transform.derivations(entries)
+
+
+def average(transform: Lexicon, baseline: Lexicon, dev: EntriesLike) -> AverageLexicon:
+    """Mix two models of the same entries, in the proportion that suits `dev` best."""
+    entries = read_entries(dev)
+    first, second = transform.log_probs(entries), baseline.log_probs(entries)
+    best = minimize_scalar(lambda share: -_mixed(share, first, second).mean(), bounds=(0, 1))
+    return AverageLexicon(transform, baseline, float(best.x))
