@@ -19,7 +19,9 @@ def evaluate(
         list[str], typer.Option(metavar="INPUT", help="Files or folders of gold trees.")
     ],
     # What follows the first file when the shell expands --gold *.conllu.
-    more_gold: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_gold: Annotated[
+        list[str] | None, typer.Argument(hidden=True, metavar="[INPUT]...")
+    ] = None,
     pred: Annotated[
         str | None, typer.Option(metavar="FILE", help="Predicted trees; - is standard input.")
     ] = None,

@@ -61,7 +61,7 @@ def _read(
 
     before, *stretches = text.split("(")
     if stray := _TOKEN.search(before):
-        raise _outside(stray[0], source, 1 + before.count("\n", 0, stray.start()))
+        raise _outside(stray, source, 1)
     line = first_line = 1 + before.count("\n")
     first = 0
     open_nodes: list[tuple[str, list[Tree]]] = []
@@ -80,9 +80,10 @@ def _read(
             if len(open_nodes) > MAX_NESTING:
                 cause = f"brackets nest deeper than the limit of {MAX_NESTING}"
                 raise InputError(source, first_line, f"{cause}; is a ')' missing?")
-        for token in tokens:
+        for place, token in enumerate(tokens, -len(tokens)):
             if not open_nodes:
-                raise _outside(token, source, line + stretch.rstrip().count("\n"))
+                stray = list(_TOKEN.finditer(stretch))[place]
+                raise _outside(stray, source, line)
             if token != ")":
                 words.append(unescape(token))
                 tags.append(UNLABELLED)
@@ -106,6 +107,6 @@ def _read(
         raise InputError(source, first_line, f"this tree lacks {len(open_nodes)} closing ')'")
 
 
-def _outside(token: str, source: str, line: int) -> InputError:
-    cause = f"{token[:40]!r} stands outside any tree; is a '(' missing, or --format wrong?"
-    return InputError(source, line, cause)
+def _outside(token: re.Match[str], source: str, first_line: int) -> InputError:
+    cause = f"{token[0][:40]!r} stands outside any tree; is a '(' missing, or --format wrong?"
+    return InputError(source, first_line + token.string.count("\n", 0, token.start()), cause)

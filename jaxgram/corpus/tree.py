@@ -122,7 +122,9 @@ class Tree:
     def __str__(self) -> str:
         def write(node: Tree, subtrees: list[str]) -> str:
             inside = " ".join(subtrees or map(escape_for_tree, node.children))
-            return f"({escape_label(node.label)} {inside})"
+            # NLTK would take a backslash and the bracket after it for part of the word.
+            gap = " " if inside.endswith("\\") else ""
+            return f"({escape_label(node.label)} {inside}{gap})"
 
         return self.fold(write)
 

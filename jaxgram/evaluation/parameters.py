@@ -36,7 +36,10 @@ def are_equal(first: str, second: str, pairs: Pairs) -> bool:
 
 def read_parameters(path: PathLike) -> Parameters:
     parameters = Parameters()
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    text = read_text(path)
+    if not text.strip():
+        raise InputError(source_name(path), None, "no settings")
+    for number, line in enumerate(text.split("\n"), 1):
         keyword, *values = line.split() or ["#"]
         if keyword.startswith("#"):
             continue

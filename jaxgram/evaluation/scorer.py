@@ -65,10 +65,10 @@ class Scorer(ABC):
             cause = f"the gold has {len(self.gold):,} sentences, but there are spans for"
             raise JaxgramError(f"{cause} {len(rows):,}")
         owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-        ends = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.int64)
-        if len(ends) != 2 * len(owners):
+        pairs = list(chain.from_iterable(rows))
+        if set(map(len, pairs)) - {2}:
             raise JaxgramError("each span must be a pair, (start, end)")
-        ends = ends.reshape(-1, 2)
+        ends = np.fromiter(chain.from_iterable(pairs), np.int64).reshape(-1, 2)
         is_bad = (ends[:, 0] < 0) | (ends[:, 0] > ends[:, 1]) | (ends[:, 1] > self._lengths[owners])
         if is_bad.any():
             sentence, (start, end) = self.gold[owners[is_bad][0]], ends[is_bad][0]
