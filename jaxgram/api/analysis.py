@@ -1,0 +1,49 @@
+"""Whole batches through the chart, on every core, in memory that does not grow with the batch."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float
+
+from jaxgram.pcfg import decoding
+from jaxgram.pcfg.batch import Batch, Block
+from jaxgram.pcfg.chart import Weights
+from jaxgram.pcfg.em import expect
+from jaxgram.pcfg.grammar import Counts, Grammar
+from jaxgram.pcfg.inference import add_expected, block_log_prob
+from jaxgram.pcfg.parses import Parses
+from jaxgram.runs.threads import count_blocks, in_threads, jitted, map_blocks
+
+
+def log_probs(grammar: Grammar, batch: Batch) -> Float[np.ndarray, " sentences"]:
+    return batch.in_input_order(np.stack(list(map_blocks(block_log_prob, grammar, batch.split()))))
+
+
+def expectations(grammar: Grammar, batch: Batch) -> tuple[Counts, Float[np.ndarray, " sentences"]]:
+    """The expected count of each rule, and the log probability of each sentence."""
+    zeros = Counts.zeros(grammar.categories, len(grammar.vocabulary), jnp.float32)
+    counts, scores = count_blocks(expect, add_expected, zeros, grammar, batch.split(), None)
+    return counts, batch.in_input_order(scores)
+
+
+def viterbi_parses(grammar: Grammar, batch: Batch) -> Parses:
+    return Parses.from_blocks(batch, map_blocks(decoding.viterbi, grammar, batch.split()))
+
+
+def consensus_parses(grammars: Sequence[Grammar], batch: Batch) -> Parses:
+    """The trees with the most expected brackets under all the grammars. The first labels them."""
+    tables = [jitted(Grammar.by_word)(grammar) for grammar in grammars]
+
+    def decode(block: Block) -> decoding.Decoded:
+        block = jax.device_put(block)
+
+        def marginals_under(table: Weights) -> Array:
+            return jitted(decoding.labelled_marginals)(jitted(Weights.at_tokens)(table, block), block)
+
+        labelled = marginals_under(tables[0])
+        total = sum((marginals_under(table).sum(1) for table in tables[1:]), labelled.sum(1))
+        return jitted(decoding.minimum_bayes_risk)(block, total / len(tables), labelled)
+
+    return Parses.from_blocks(batch, in_threads(decode, batch.split()))

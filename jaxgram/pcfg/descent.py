@@ -1,0 +1,155 @@
+"""From a filled chart down to one tree for each sentence: a random one, or the best."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, Float, Int
+
+from jaxgram.pcfg.batch import Block
+from jaxgram.pcfg.chart import Chart, Weights, root_scores, scaled_rules, take
+from jaxgram.pcfg.semiring import Semiring, exact_matmul, finite_max
+
+DRAWS_PER_NODE = 4
+_SPLITS_IN_A_RUN = 8
+
+Uniform = Float[Array, " nodes"] | None
+
+
+class Nodes(NamedTuple):
+    """The trees of a block in preorder, preterminals included.
+
+    A sentence's root is at twice its offset. A node's left child follows it, and its right child
+    is twice the left child's width further on. Unused nodes have a width of 0.
+    """
+
+    position: Int[Array, " nodes"]
+    width: Int[Array, " nodes"]
+    state: Int[Array, " nodes"]
+    category: Int[Array, " nodes"]
+
+
+class _Agenda(NamedTuple):
+    """The nodes found so far, and a queue of those that still lack children."""
+
+    table: Int[Array, "nodes 4"]
+    queue: Int[Array, " places"]
+    head: Int[Array, ""]
+    tail: Int[Array, ""]
+
+    def add(self, slots: Int[Array, " new"], new: Nodes) -> "_Agenda":
+        is_binary = new.width > 1
+        ends = self.tail + is_binary.cumsum(dtype=jnp.int32)
+        rows = jnp.where(new.width > 0, slots, len(self.table))
+        places = jnp.where(is_binary, ends - 1, len(self.queue))
+        return self._replace(
+            table=self.table.at[rows].set(jnp.stack(new, 1, dtype=jnp.int32), mode="drop"),
+            queue=self.queue.at[places].set(slots, mode="drop"),
+            tail=ends[-1],
+        )
+
+
+def _choose(weights: Float[Array, "nodes options"], uniform: Uniform) -> Int[Array, " nodes"]:
+    """Draw from each row by inverse CDF or, with no random numbers, take its best."""
+    if uniform is None:
+        return weights.argmax(1).astype(jnp.int32)
+    cumulative = exact_matmul(weights, jnp.tri(weights.shape[1], dtype=weights.dtype).T)
+    # Rounding in a parallel sum must never hand the draw to an impossible option.
+    cumulative = jnp.where(weights > 0, cumulative, -1)
+    is_reached = cumulative >= uniform[:, None] * cumulative.max(1, keepdims=True)
+    return is_reached.argmax(1).astype(jnp.int32)
+
+
+def _relative(log_weights: Float[Array, "nodes options"]) -> Float[Array, "nodes options"]:
+    return jnp.exp(log_weights - finite_max(log_weights, 1))
+
+
+def _choose_split(
+    semiring: Semiring,
+    block: Block,
+    chart: Chart,
+    parents: Nodes,
+    rules: Float[Array, "nodes left lanes"],
+    draws: list[Uniform],
+) -> Int[Array, " nodes"]:
+    """The width of each left child. Splits come in runs, so narrow nodes cost little."""
+
+    def score_run(run: Array, scores: Array) -> Array:
+        first = run * _SPLITS_IN_A_RUN
+        left, right = block.children(*parents[:3], first + 1 + jnp.arange(_SPLITS_IN_A_RUN)[None])
+        met = semiring.matmul(take(chart.values, left)[..., : rules.shape[1]], rules)
+        sums = semiring.total(semiring.times(met, take(chart.values, right)))
+        scales = take(chart.scales, left) + take(chart.scales, right)
+        return jax.lax.dynamic_update_slice_in_dim(scores, semiring.to_log(sums) + scales, first, 1)
+
+    runs = -((1 - parents.width.max()) // _SPLITS_IN_A_RUN)
+    scores = jnp.full((len(rules), block.most_splits), -jnp.inf, chart.scales.dtype)
+    weights = _relative(jax.lax.fori_loop(0, runs, score_run, scores))
+    if draws[0] is None:
+        return 1 + _choose(weights, None)
+    weights = weights.reshape(len(rules), -1, _SPLITS_IN_A_RUN)
+    run = _choose(weights.sum(2), draws[0])
+    return 1 + run * _SPLITS_IN_A_RUN + _choose(weights[jnp.arange(len(run)), run], draws[1])
+
+
+def _expand(
+    semiring: Semiring,
+    block: Block,
+    chart: Chart,
+    rules_of: Float[Array, "parent left lanes"],
+    uniforms: Float[Array, "tokens draws"] | None,
+    agenda: _Agenda,
+) -> _Agenda:
+    """Choose the split, the right child and the left child of the nodes at the queue's head."""
+    slots = jax.lax.dynamic_slice_in_dim(agenda.queue, agenda.head, block.sizes.frontier)
+    parents = Nodes(*take(agenda.table, slots).T)
+    # Counting only binary nodes gives each a place among its own sentence's random numbers.
+    draws: list[Uniform] = [None] * DRAWS_PER_NODE
+    if uniforms is not None:
+        draws = list(uniforms.at[slots - parents.position].get(mode="clip").T)
+    rules = take(rules_of, parents.category)
+    split = _choose_split(semiring, block, chart, parents, rules, draws)
+    left, right = (take(chart.values, cell) for cell in block.children(*parents[:3], split[:, None]))
+    left = left[..., : rules.shape[1]]
+    rights = semiring.times(semiring.matmul(left, rules), right)[:, 0]
+    right_category = _choose(_relative(semiring.to_log(rights)), draws[2])
+    lefts = semiring.times(left[:, 0], rules_of[parents.category, :, right_category])
+    left_category = _choose(_relative(semiring.to_log(lefts)), draws[3])
+
+    states = block.child_states(parents.state)
+    split = jnp.minimum(split, parents.width)
+    children = jax.tree.map(
+        jnp.append,
+        Nodes(parents.position, split, states[:, 0], left_category),
+        Nodes(parents.position + split, parents.width - split, states[:, 1], right_category),
+    )
+    agenda = agenda._replace(head=jnp.minimum(agenda.head + len(slots), agenda.tail))
+    return agenda.add(jnp.append(slots + 1, slots + 2 * split), children)
+
+
+def descend(
+    semiring: Semiring,
+    weights: Weights,
+    block: Block,
+    chart: Chart,
+    uniforms: Float[Array, "tokens draws"] | None = None,
+) -> Nodes:
+    """Trees drawn with `uniforms`, or the best trees. A sentence with no derivation gets none."""
+    scores, scales = root_scores(semiring, weights, block, chart)
+    last_tokens = block.offsets + block.lengths - 1
+    root = _choose(_relative(scores), None if uniforms is None else uniforms[last_tokens, 0])
+    width = jnp.where(scores.max(1) + scales > -jnp.inf, block.lengths, 0)
+    roots = Nodes(block.offsets, width, jnp.full_like(root, block.root_state), root)
+
+    tokens = len(block.words)
+    # Past its tail the queue points at the last node, which no tree uses.
+    queue = jnp.full(tokens + block.sizes.frontier, 2 * tokens - 1, jnp.int32)
+    empty = _Agenda(jnp.zeros((2 * tokens, 4), jnp.int32), queue, jnp.int32(0), jnp.int32(0))
+    rules_of = scaled_rules(semiring, weights.binary).values.transpose(2, 0, 1)
+    agenda = jax.lax.while_loop(
+        lambda agenda: agenda.head < agenda.tail,
+        partial(_expand, semiring, block, chart, rules_of, uniforms),
+        empty.add(2 * block.offsets, roots),
+    )
+    return Nodes(*agenda.table.T)

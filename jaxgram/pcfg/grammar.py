@@ -1,0 +1,92 @@
+"""A grammar in Chomsky normal form, as a pytree of log weights."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Float, Num
+
+from jaxgram.corpus.vocabulary import Vocabulary
+from jaxgram.pcfg.chart import Weights
+from jaxgram.pcfg.semiring import LOG
+
+MAX_CATEGORIES = 256
+
+
+class Counts(NamedTuple):
+    """A number for each rule, laid out like the weights of a `Grammar`."""
+
+    root: Num[Array, " categories"]
+    binary: Num[Array, "categories categories categories"]
+    lexical: Num[Array, "categories words"]
+
+    @classmethod
+    def zeros(cls, categories: int, words: int, dtype: Any) -> Counts:
+        shapes = [(categories,), (categories,) * 3, (categories, words)]
+        return cls(*(jnp.zeros(shape, dtype) for shape in shapes))
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Grammar:
+    """Log weights, not necessarily normalised, of the root, of `a → b c` and of `a → word`.
+
+    The gradient of a log probability with respect to them is the expected count of each rule.
+    """
+
+    root: Float[Array, " categories"]
+    binary: Float[Array, "categories categories categories"]
+    lexical: Float[Array, "categories words"]
+    vocabulary: Vocabulary = field(metadata={"static": True})
+    names: tuple[str, ...] | None = field(default=None, metadata={"static": True})
+
+    @property
+    def categories(self) -> int:
+        return self.root.shape[-1]
+
+    @property
+    def labels(self) -> Sequence[str]:
+        """The name of each category: `C0`, `C1` and so on, unless the grammar came with its own."""
+        return self.names or [f"C{category}" for category in range(self.categories)]
+
+    def normalised(self) -> Grammar:
+        """Rescaled so that the root, and the rules and words of each category, sum to one."""
+        binary = self.binary.reshape(self.categories, -1)
+        total = LOG.total(jnp.stack([LOG.total(binary), LOG.total(self.lexical)], 1))
+        total = jnp.where(total == -jnp.inf, 0, total)
+        return Grammar(
+            jax.nn.log_softmax(self.root),
+            self.binary - total[:, None, None],
+            self.lexical - total[:, None],
+            self.vocabulary,
+            self.names,
+        )
+
+    def by_word(self) -> Weights:
+        """The weights with a row for each word id, the last of them for unknown words."""
+        unknown = jnp.full_like(self.root, -jnp.inf)
+        if rarest := self.vocabulary.rarest:
+            unknown = LOG.total(self.lexical[:, -rarest:]) - np.log(rarest).item()
+        return Weights(self.root, self.binary, jnp.vstack([self.lexical.T, unknown]))
+
+    def __repr__(self) -> str:
+        if not hasattr(self.root, "shape"):  # JAX prints pytrees whose leaves are placeholders.
+            return "<Grammar>"
+        return f"<Grammar: {self.categories} categories, {len(self.vocabulary):,} terminals>"
+
+    def to_nltk(self) -> Any:
+        """An `nltk.PCFG`."""
+        from jaxgram.pcfg.notation import to_nltk
+
+        return to_nltk(self)
+
+    @staticmethod
+    def from_nltk(grammar: Any) -> Grammar:
+        from jaxgram.pcfg.notation import from_nltk
+
+        return from_nltk(grammar)

@@ -1,0 +1,88 @@
+"""Probabilities of sentences, and their derivatives."""
+
+from dataclasses import replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jaxgram.pcfg.batch import Batch, Block, lone_sentence
+from jaxgram.pcfg.chart import Chart, Weights, exactly, inside, totals
+from jaxgram.pcfg.grammar import Counts, Grammar
+from jaxgram.pcfg.outside import Expectations, outside
+from jaxgram.pcfg.semiring import SCALED, Semiring
+
+
+def _filled(weights: Weights, block: Block) -> tuple[Float[Array, " sentences"], Chart]:
+    """The log probabilities and the chart, whose `is_exact` tells that it is the scaled one."""
+
+    def fill(semiring: Semiring) -> tuple[tuple[Array, Chart], Bool[Array, ""]]:
+        chart = inside(semiring, weights, block)
+        chart = chart._replace(is_exact=chart.is_exact & (semiring is SCALED))
+        return (totals(semiring, weights, block, chart), chart), chart.is_exact
+
+    return exactly(fill)
+
+
+def _expect(weights: Weights, block: Block, chart: Chart, sentence_weights: Array) -> Expectations:
+    return exactly(
+        lambda semiring: (outside(semiring, weights, block, chart, sentence_weights), chart.is_exact)
+    )
+
+
+@jax.custom_vjp
+def block_log_prob(weights: Weights, block: Block) -> Float[Array, " sentences"]:
+    return _filled(weights, block)[0]
+
+
+def _forward(weights: Weights, block: Block) -> tuple[Array, tuple[Weights, Block, Chart]]:
+    log_probs, chart = _filled(weights, block)
+    return log_probs, (weights, block, chart)
+
+
+def _backward(saved: tuple[Weights, Block, Chart], cotangent: Array) -> tuple[Weights, None]:
+    return _expect(*saved, cotangent).counts, None
+
+
+block_log_prob.defvjp(_forward, _backward)
+
+
+def block_expectations(
+    weights: Weights, block: Block
+) -> tuple[Float[Array, " sentences"], Expectations]:
+    log_probs, chart = _filled(weights, block)
+    return log_probs, _expect(weights, block, chart, jnp.ones_like(log_probs))
+
+
+def add_expected(counts: Counts, block: Block, expected: Weights) -> Counts:
+    """Add a block's expected counts. Unknown words have no rule to count."""
+    lexical = counts.lexical.at[:, block.words].add(expected.leaves.T, mode="drop")
+    return Counts(counts.root + expected.root, counts.binary + expected.binary, lexical)
+
+
+@jax.jit
+def log_prob(grammar: Grammar, batch: Batch) -> Float[Array, " sentences"]:
+    """The log of the total weight of each sentence's trees, in input order.
+
+    It works under `jit`, `grad`, and `vmap` over grammars. Under `grad` it keeps every chart.
+    """
+    weights = grammar.by_word()
+    of_block = lambda block: block_log_prob(weights.at_tokens(block), block)  # noqa: E731
+    return batch.in_input_order(jax.lax.map(of_block, batch.blocks))
+
+
+@partial(jax.jit, static_argnames="depth")
+def sentence_log_prob(
+    grammar: Grammar,
+    words: Int[Array, " padded"],
+    length: Int[Array, ""] | int | None = None,
+    depth: int | None = None,
+) -> Float[Array, ""]:
+    """`log_prob` of the first `length` word ids, for use under `vmap` with a grammar each."""
+    block = lone_sentence(len(words), depth)
+    lengths = jnp.reshape(len(words) if length is None else length, 1)
+    words = jnp.where(np.arange(len(words)) < lengths, words, 0)
+    block = replace(jax.tree.map(jnp.asarray, block), words=words, lengths=lengths)
+    return block_log_prob(grammar.by_word().at_tokens(block), block)[0]

@@ -1,0 +1,70 @@
+"""Blocks on every core. XLA does not thread the chart's small products, so Python does."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, PRNGKeyArray
+
+from jaxgram.pcfg.batch import Block
+from jaxgram.pcfg.chart import Weights
+from jaxgram.pcfg.grammar import Counts, Grammar
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+jitted = cache(jax.jit)
+
+
+def cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores() if jax.default_backend() == "cpu" else 1, "jaxgram")
+
+
+def in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
+    """`map`, in order, and never more than a few results ahead of the caller."""
+    pending: deque[Future[U]] = deque()
+    for item in items:
+        pending.append(_pool().submit(lambda item: jax.block_until_ready(function(item)), item))
+        if len(pending) > 2 * cores():
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
+
+
+def map_blocks(
+    function: Callable[..., T], grammar: Grammar, blocks: Iterable[Block], *arguments: Any
+) -> Iterator[T]:
+    """`function(weights, block, *arguments)` for each block.
+
+    It is compiled apart from the lookup of words, so that one program serves every vocabulary.
+    """
+    weights = jitted(Grammar.by_word)(grammar)
+    compiled, look_up = jitted(function), jitted(Weights.at_tokens)
+    return in_threads(lambda block: compiled(look_up(weights, block), block, *arguments), blocks)
+
+
+def count_blocks(
+    analyse: Callable[..., tuple[Array, T]],
+    count: Callable[[Counts, Block, T], Counts],
+    zeros: Counts,
+    grammar: Grammar,
+    blocks: Sequence[Block],
+    key: PRNGKeyArray | None,
+) -> tuple[Counts, Float[np.ndarray, "blocks slots"]]:
+    """`Learner.tally` in threads. Counts are added in order, so the cores change no result."""
+    counts, log_probs = zeros, []
+    for block, (scores, found) in zip(blocks, map_blocks(analyse, grammar, blocks, key), strict=True):
+        counts = jitted(count, donate_argnums=0)(counts, block, found)
+        log_probs.append(scores)
+    return counts, np.stack(log_probs)
