@@ -14,7 +14,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxgram.lexicon.alphabet import halves
 from jaxgram.lexicon.exploration import Arcs, Explored, numbered
-from jaxgram.lexicon.indexing import ABSENT, Weights, look_up, take
+from jaxgram.lexicon.indexing import ABSENT, AnyArray, Weights, look_up, take
 from jaxgram.lexicon.inventory import Context, Inventory
 from jaxgram.lexicon.start import Heads, Tables, Vertices, head_weights
 
@@ -25,38 +25,38 @@ _VIEWS_OF_A_SIDE = 3
 class Contexts(NamedTuple):
     """The open contexts, where an edit brings in any symbol, are also listed on their own."""
 
-    features: Int[Array, "contexts templates"]
-    open: Int[Array, " contexts"]
-    open_context: Int[Array, " open"]
-    open_features: Int[Array, "open templates"]
-    open_kind: Int[Array, " open"]
-    open_identity: Int[Array, " open"]
+    features: Int[AnyArray, "contexts templates"]
+    open: Int[AnyArray, " contexts"]
+    open_context: Int[AnyArray, " open"]
+    open_features: Int[AnyArray, "open templates"]
+    open_kind: Int[AnyArray, " open"]
+    open_identity: Int[AnyArray, " open"]
 
 
 class Sites(NamedTuple):
     """Where edits apply in each frame. Gaps are the sites of Insert; slots number the sums."""
 
-    frame_features: Float[Array, "frames features"]
-    gap_open: Int[Array, " gaps"]
-    gap_slot: Int[Array, " gaps"]
-    other_context: Int[Array, " others"]
-    other_slot: Int[Array, " others"]
+    frame_features: Float[AnyArray, "frames features"]
+    gap_open: Int[AnyArray, " gaps"]
+    gap_slot: Int[AnyArray, " gaps"]
+    other_context: Int[AnyArray, " others"]
+    other_slot: Int[AnyArray, " others"]
 
 
 class ScoredLinks(NamedTuple):
-    context: Int[Array, " links"]
-    open: Int[Array, " links"]
-    symbol: Int[Array, " links"]
-    frame: Int[Array, " links"]
-    channel: Int[Array, " links"]
+    context: Int[AnyArray, " links"]
+    open: Int[AnyArray, " links"]
+    symbol: Int[AnyArray, " links"]
+    frame: Int[AnyArray, " links"]
+    channel: Int[AnyArray, " links"]
 
 
 class HeadArcs(NamedTuple):
-    source: Int[Array, " arcs"]
-    target: Int[Array, " arcs"]
-    link: Int[Array, " arcs"]
-    head: Int[Array, " arcs"]
-    channel: Int[Array, " arcs"]
+    source: Int[AnyArray, " arcs"]
+    target: Int[AnyArray, " arcs"]
+    link: Int[AnyArray, " arcs"]
+    head: Int[AnyArray, " arcs"]
+    channel: Int[AnyArray, " arcs"]
 
 
 class EditIndex(NamedTuple):
@@ -162,7 +162,7 @@ def edit_log_probs(
     masses = _channel_masses(weights, tables, index, closed, opened)
     by_frame = jnp.zeros_like(masses)
     if "frame_edit" in weights:
-        by_frame = index.sites.frame_features @ weights["frame_edit"]
+        by_frame = jnp.matmul(index.sites.frame_features, weights["frame_edit"])
     by_head = head_weights(weights, heads, "edit", masses.shape[1])
     of_frame, of_head = masses * jnp.exp(by_frame), jnp.exp(by_head)
     normaliser = jnp.sum(take(of_frame, vertices.frame) * take(of_head, vertices.head), axis=1)

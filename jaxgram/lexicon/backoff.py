@@ -23,7 +23,7 @@ Event = tuple[tuple, Hashable]
 class Evidence(NamedTuple):
     """At one level of back-off: each event's count, its context's, and its context's outcomes."""
 
-    count: Float[np.ndarray, " events"]
+    seen: Float[np.ndarray, " events"]
     total: Float[np.ndarray, " events"]
     kinds: Float[np.ndarray, " events"]
 
@@ -136,7 +136,7 @@ class BackoffLexicon(Lexicon):
 
     def _evaluate(self, queries: _Queries, parameters: np.ndarray) -> Float[np.ndarray, " entries"]:
         of_steps, of_frames = np.split(parameters, [len(queries.of_steps)])
-        uniform = np.full(len(queries.of_steps[0].count), -np.log(len(self.alphabet)))
+        uniform = np.full(len(queries.of_steps[0].seen), -np.log(len(self.alphabet)))
         log_steps = interpolate(uniform, queries.of_steps, of_steps)
         log_frames = np.bincount(queries.entry, log_steps[queries.step])
         return interpolate(log_frames, queries.of_frames, of_frames)

@@ -55,8 +55,8 @@ def describe(edit: Edit, rewrite: Rewrite, source: Frame, target: Frame) -> str:
         return f"swap {first} and {second}"
     if edit not in EDITS:
         return f"{edit.__name__}: {old or 'nothing'} becomes {new or 'nothing'}"
-    action = {insert: f"insert {new}", delete: f"delete {old}"}.get(edit)
-    return f"{action or f'replace {old} by {new}'} {_place(source, start, stop)}"
+    action = f"replace {old} by {new}" if edit is substitute else f"{edit.__name__} {old or new}"
+    return f"{action} {_place(source, start, stop)}"
 
 
 def _place(frame: Frame, start: int, stop: int) -> str:

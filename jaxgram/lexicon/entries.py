@@ -17,6 +17,8 @@ Frame = tuple[str, ...]
 Head = tuple[str, str]
 """What a model is given: the head word and the category."""
 
+# As a spreadsheet writes it. A quotation mark that is a symbol has a space beside it.
+_QUOTED_FRAME = re.compile(r'"\S.*(?<=\S)"')
 _COLUMN_BREAK = re.compile(r"\s*\t\s*")
 
 
@@ -65,6 +67,8 @@ def checked_entry(cells: Sequence[str], source: str, line: int | None) -> Entry:
         raise fault(f"the frame {entry.frame[:60]!r} {cause}")
     if entry.category.split() != [entry.category]:
         raise fault(f"the category {entry.category[:60]!r} is not a single symbol")
+    if entry.category.isdigit():
+        raise fault("the third column is a category, not a count; repeat the row instead")
     return entry._replace(frame=" ".join(symbols))
 
 
@@ -97,6 +101,9 @@ def _table_entries(text: str, source: str) -> Iterator[Entry]:
         cells = _COLUMN_BREAK.split(line)
         is_header = tuple(map(str.lower, cells)) in (Entry._fields[:2], Entry._fields)
         if line and not is_header:
+            if any(map(_QUOTED_FRAME.fullmatch, cells[1:2])):
+                cause = "the frame is wrapped in quotation marks; save the table without them"
+                raise InputError(source, number, cause)
             word = unescape(" ".join(cells[0].split()))
             yield checked_entry([word, *cells[1:]], source, number)
 

@@ -173,10 +173,10 @@ class Explorer:
         for frame, source in frames.items():
             for number, edit in enumerate(self.edits):
                 for rewrite in self.rewrites(edit, frame):
-                    for target, symbol in matches.get(rewrite.apply(frame), ()):
+                    for target, brought in matches.get(rewrite.apply(frame), ()):
                         from_parent = number == 0 and source in parents[target]
                         if from_parent or (target != source and is_wanted(source, target)):
-                            rows.append((len(sites), symbol, source, target, from_parent))
+                            rows.append((len(sites), brought, source, target, from_parent))
                     sites.append(Site(source, number, rewrite))
         site, symbols, sources, targets, flags = np.array(rows, np.int64).reshape(-1, 5).T
         return sites, Links(site, symbols, sources, targets, flags.astype(bool))

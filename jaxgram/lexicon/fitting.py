@@ -32,22 +32,26 @@ Variances = dict[str, Float[Array, ""]]
 
 _FIRST_VARIANCES = {
     "start_symbol": 2.0,
-    "start_bigram": 4.0,
-    "frame": 1.5,
-    "entry": 0.3,
+    "start_bigram": 3.0,
+    "frame": 2.0,
+    "entry": 0.4,
     "perturbation": 1.0,
-    "edit_context": 0.5,
+    "edit_context": 0.3,
     "edit_class": 0.7,
     "edit_symbol": 1.0,
-    "frame_edit": 0.15,
+    "frame_edit": 0.1,
 }
 _FIRST_WORD_VARIANCE = 0.2
 
 
 @dataclass(frozen=True)
 class Schedule:
-    steps: int = 160
-    learning_rate: float = 0.2
+    """Full-batch Adam. The learning rates fall to zero over the last third of the steps."""
+
+    steps: int = 140
+    learning_rate: float = 0.3
+    edit_learning_rate: float = 0.05
+    """Lower, as many of an arc's features move together."""
     tune_every: int = 5
     """Steps between changes to the variances, in the middle of the fit. 0 keeps them fixed."""
 
@@ -112,6 +116,17 @@ def _averaged_square(mean: Weights, sample: Weights, share: float) -> Weights:
     return optax.incremental_update(jax.tree.map(jnp.square, sample), mean, share)
 
 
+def _optimiser(schedule: Schedule, weights: Weights) -> optax.GradientTransformation:
+    def adam(rate: float) -> optax.GradientTransformation:
+        third = schedule.steps // 3
+        rates = optax.linear_schedule(rate, 0, third, schedule.steps - third)
+        return optax.adam(rates, b1=0.85, b2=0.95, eps=0.05)
+
+    of_edits = {name for name in weights if name == "halt" or "edit" in name.split("_")}
+    by_kind = {"start": adam(schedule.learning_rate), "edit": adam(schedule.edit_learning_rate)}
+    return optax.partition(by_kind, {n: "edit" if n in of_edits else "start" for n in weights})
+
+
 def fit_weights(
     inventory: Inventory,
     train: Sequence[Entry],
@@ -126,8 +141,7 @@ def fit_weights(
         np.array([counts[entry] for entry in queries], float)
         for counts in map(Counter, (train, dev))
     )
-    rate = optax.cosine_decay_schedule(schedule.learning_rate, schedule.steps, alpha=0.05)
-    optimiser = optax.adam(rate, b1=0.85, b2=0.95, eps=0.3)
+    optimiser = _optimiser(schedule, weights)
 
     @jax.jit
     def ascend(

@@ -10,12 +10,14 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxgram.lexicon import start
 from jaxgram.lexicon.arcs import EditIndex, edit_log_probs, edit_shapes, index_edits
+from jaxgram.lexicon.edits import EDITS
 from jaxgram.lexicon.exploration import Explored
-from jaxgram.lexicon.indexing import Weights, padded, take
+from jaxgram.lexicon.indexing import AnyArray, Weights, padded, take
 from jaxgram.lexicon.inventory import Inventory
 from jaxgram.lexicon.relaxation import Network, relax
 
 _FIRST_HALT_PROBABILITY = 0.9
+_FIRST_WEIGHT_OF_OTHER_EDITS = -3.0
 _FEWEST_HEADS, _FEWEST_ROWS = 16, 4096
 
 
@@ -27,7 +29,7 @@ class Graph(NamedTuple):
     vertices: start.Vertices
     steps: start.Steps
     edits: EditIndex | None
-    queries: Int[Array, " queries"]
+    queries: Int[AnyArray, " queries"]
 
 
 class Walk(NamedTuple):
@@ -38,8 +40,8 @@ class Walk(NamedTuple):
 
     log_start: Float[Array, " vertices"]
     log_arc: Float[Array, " arcs"]
-    source: Int[Array, " arcs"]
-    target: Int[Array, " arcs"]
+    source: Int[AnyArray, " arcs"]
+    target: Int[AnyArray, " arcs"]
     log_halt: Float[Array, " vertices"]
     perturbation: Float[Array, " vertices"] | None
 
@@ -84,14 +86,25 @@ def weight_shapes(inventory: Inventory) -> dict[str, tuple[int, ...]]:
 
 
 def initial_weights(inventory: Inventory) -> Weights:
-    """Zeros, and a bias for HALT that a frame of average length takes nine times in ten."""
+    """START as counts suggest, and a bias for HALT that a typical frame takes nine times in ten."""
     weights = {name: np.zeros(shape) for name, shape in weight_shapes(inventory).items()}
+    alphabet = inventory.alphabet
+    for side, previous in {bigram[:2] for bigram in alphabet.bigram_counts}:
+        row = [alphabet.rough_log_prob((side, previous, symbol)) for symbol in alphabet.symbols]
+        log_ratios = row - np.log(alphabet.frequencies)
+        weights["start_bigram"][side, alphabet.index[previous]] = log_ratios.clip(-4, 4)
     if inventory.edits:
+        # Few arcs but Insert's are explored. Were the rest likely at first, the mass that they
+        # lose would drive HALT to 1, where no edit has any gradient left.
+        plain, _ = inventory.edit_features
+        for edit in EDITS[1:]:
+            if edit.__name__ in plain:
+                weights["edit_context"][plain[edit.__name__]] = _FIRST_WEIGHT_OF_OTHER_EDITS
         length = np.mean([len(frame) for _, frame in inventory.entries])
-        any_symbol = 1 - inventory.alphabet.frequencies[0]
-        edit_mass = 2 * length * any_symbol + 2 * (length - 1)
+        any_symbol = 1 - alphabet.frequencies[0]
+        others = (length - 1) * (2 + any_symbol) * math.exp(_FIRST_WEIGHT_OF_OTHER_EDITS)
         odds = _FIRST_HALT_PROBABILITY / (1 - _FIRST_HALT_PROBABILITY)
-        weights["halt"] = np.array(math.log(odds * edit_mass))
+        weights["halt"] = np.array(math.log(odds * ((length + 1) * any_symbol + others)))
     return jax.device_put(weights)
 
 
@@ -101,7 +114,8 @@ def walk(weights: Weights, graph: Graph) -> Walk:
         log_start = start.start_log_probs(weights, tables, heads, vertices, steps)
         if edits is None:
             log_arc, log_halt = jnp.zeros(0), jnp.zeros_like(log_start)
-            source = target = jnp.zeros(0, int)
+            source: AnyArray = jnp.zeros(0, int)
+            target = source
         else:
             log_arc, log_halt = edit_log_probs(weights, tables, heads, vertices, edits)
             source, target = edits.arcs.source, edits.arcs.target

@@ -16,7 +16,7 @@ _RULES = {
     "S": f"{_VERBAL} | <S SINV SQ | <PRD",
     "SQ": f"{_VERBAL} | <SQ S | <PRD",
     "SINV": f"{_VERBAL} | <SINV S | <PRD",
-    "VP": f"{_VERBAL} | <PRD | <JJ NN NNS",
+    "VP": f"{_VERBAL} | <SYM | <PRD | <JJ NN NNS",
     "SBAR": "<IN WHNP WHADVP WHPP WHADJP DT | <S SQ SINV SBAR",
     "SBARQ": "<WHNP WHADVP WHPP WHADJP | <SQ S SINV SBARQ",
     "NP": f">{_NOUNS} | <NP | >CD QP $ | >JJ JJR JJS ADJP",

@@ -8,6 +8,8 @@ from jaxtyping import Array, Float, Int
 
 ABSENT = 2**30
 
+# Index arrays are built with NumPy, and go to the device together.
+AnyArray = Array | np.ndarray
 Weights = dict[str, Float[Array, "..."]]
 
 
@@ -15,7 +17,7 @@ def look_up(numbers: Mapping, keys: Iterable) -> Int[np.ndarray, " keys"]:
     return np.array([numbers.get(key, ABSENT) for key in keys], np.int32)
 
 
-def take(table: Float[Array, "..."], *indices: Int[Array, "..."]) -> Float[Array, "..."]:
+def take(table: Float[AnyArray, "..."], *indices: Int[AnyArray, "..."]) -> Float[Array, "..."]:
     """`table[indices]`, with zero where an index is absent."""
     if not table.size:
         return jax.numpy.zeros(indices[0].shape + table.shape[len(indices) :], table.dtype)

@@ -107,8 +107,10 @@ class Lexicon(ABC):
 
     def words(self, top: int | None = None) -> list[WordCount]:
         """The head words of the training entries, commonest first."""
-        totals = Counter({head: frames.total() for head, frames in self._observed.items()})
-        return [WordCount(*head, totals[head]) for head in first(by_frequency(totals), top)]
+        totals: Counter[Head] = Counter(
+            {head: frames.total() for head, frames in self._observed.items()}
+        )
+        return [WordCount(word, c, totals[word, c]) for word, c in first(by_frequency(totals), top)]
 
     def observed(self, word: str, *, category: str | None = None) -> list[FrameProbability]:
         """The word's training frames, commonest first, with their smoothed probabilities."""

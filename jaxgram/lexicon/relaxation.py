@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from jaxgram.lexicon.indexing import take
+from jaxgram.lexicon.indexing import AnyArray, take
 
 MAX_STEPS = 500
 _ROUNDING_ERRORS_ALLOWED = 100
@@ -21,8 +21,8 @@ class Network(NamedTuple):
 
     log_inflow: Float[Array, " vertices"]
     log_weight: Float[Array, " arcs"]
-    source: Int[Array, " arcs"]
-    target: Int[Array, " arcs"]
+    source: Int[AnyArray, " arcs"]
+    target: Int[AnyArray, " arcs"]
 
 
 class Flow(NamedTuple):
@@ -76,7 +76,7 @@ def relax(network: Network, max_steps: int = MAX_STEPS) -> Flow:
     weight = jnp.exp(log_weight + take(scale, source) - take(scale, target))
     tolerance = _ROUNDING_ERRORS_ALLOWED * jnp.finfo(weight.dtype).eps
 
-    def carried(flow: Array, source: Array, target: Array) -> Array:
+    def carried(flow: Array, source: AnyArray, target: AnyArray) -> Array:
         return jax.ops.segment_sum(weight * take(flow, source), target, len(flow))
 
     def forwards(_: Callable, inflow: Array) -> tuple[Array, tuple[Array, Array]]:
@@ -101,7 +101,8 @@ def relax(network: Network, max_steps: int = MAX_STEPS) -> Flow:
         backwards,
         has_aux=True,
     )
-    return Flow(jnp.log(flow) + scale, converged, steps)
+    # The flow includes the best path's, unless a cycle has let that grow without end.
+    return Flow(jnp.log(flow) + scale, converged & jnp.all(flow > 0.5), steps)
 
 
 def solve_exactly(network: Network) -> Float[np.ndarray, " vertices"]:

@@ -4,6 +4,7 @@ The bigram sums to 1 over all frames, so the normaliser after reweighting is a f
 Z = 1 + Σ bigram(frame) · (exp(weight) − 1), over the frames that have a weight.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
@@ -13,22 +14,22 @@ from jaxtyping import Array, Float, Int
 
 from jaxgram.lexicon.alphabet import Bigram, bigrams
 from jaxgram.lexicon.exploration import Explored, numbered, spread
-from jaxgram.lexicon.indexing import ABSENT, Weights, look_up, take
+from jaxgram.lexicon.indexing import ABSENT, AnyArray, Weights, look_up, take
 from jaxgram.lexicon.inventory import Inventory
 
 
 class Tables(NamedTuple):
     """The same for every query. `common` bigrams are those with weights for each word."""
 
-    log_frequency: Float[Array, " symbols"]
-    symbol_class: Float[Array, "symbols classes"]
-    common: Int[Array, "common 3"]
-    listed_counts: Float[Array, "common listed"]
+    log_frequency: Float[AnyArray, " symbols"]
+    symbol_class: Float[AnyArray, "symbols classes"]
+    common: Int[AnyArray, "common 3"]
+    listed_counts: Float[AnyArray, "common listed"]
 
 
 class Heads(NamedTuple):
-    number: Int[Array, " heads"]
-    features: dict[str, Int[Array, " heads"]]
+    number: Int[AnyArray, " heads"]
+    features: Mapping[str, Int[AnyArray, " heads"]]
 
     @property
     def size(self) -> int:
@@ -38,20 +39,20 @@ class Heads(NamedTuple):
 class Vertices(NamedTuple):
     """`listed` and `entry` number the weights of the frame and of the training entry, if any."""
 
-    head: Int[Array, " vertices"]
-    frame: Int[Array, " vertices"]
-    listed: Int[Array, " vertices"]
-    entry: Int[Array, " vertices"]
+    head: Int[AnyArray, " vertices"]
+    frame: Int[AnyArray, " vertices"]
+    listed: Int[AnyArray, " vertices"]
+    entry: Int[AnyArray, " vertices"]
 
 
 class Steps(NamedTuple):
     """A step is a bigram under one head. A use is a step in one vertex's frame."""
 
-    head: Int[Array, " steps"]
-    bigram: Int[Array, "steps 3"]
-    common: Int[Array, " steps"]
-    use_step: Int[Array, " uses"]
-    use_vertex: Int[Array, " uses"]
+    head: Int[AnyArray, " steps"]
+    bigram: Int[AnyArray, "steps 3"]
+    common: Int[AnyArray, " steps"]
+    use_step: Int[AnyArray, " uses"]
+    use_vertex: Int[AnyArray, " uses"]
 
 
 def _coded(inventory: Inventory, steps: dict[Bigram, int]) -> Int[np.ndarray, "bigrams 3"]:
@@ -152,7 +153,7 @@ def _bigram_log_probs(
     by_class = head_weights(weights, heads, "symbol", 2 * classes)
     by_bigram = head_weights(weights, heads, "bigram", len(tables.common))
 
-    def column(bigram: Int[Array, "bigrams 3"]) -> Int[Array, " bigrams"]:
+    def column(bigram: Int[AnyArray, "bigrams 3"]) -> Int[Array, " bigrams"]:
         in_class = bigram[:, 0] * classes + jnp.minimum(bigram[:, 2], classes - 1)
         return jnp.where(bigram[:, 0] == ABSENT, ABSENT, in_class)
 

@@ -42,7 +42,8 @@ class TransformationLexicon(Lexicon):
             "design": asdict(self.inventory.design),
             "edit_features": [list(names) for names in self.inventory.edit_features],
         }
-        return {name: np.asarray(array) for name, array in record.pop("weights").items()}, record
+        del record["weights"]
+        return jax.device_get(self.weights), record
 
     @classmethod
     def from_state(
@@ -111,7 +112,7 @@ class TransformationLexicon(Lexicon):
             np.bincount(link, uses * np.exp(log_arc)),
         )
         totals: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(2))
-        for used in np.flatnonzero(link_uses > 0):
+        for used in np.flatnonzero(link_uses > 0).tolist():
             totals[explored.describe(used)] += link_uses[used], link_weighted[used]
         rows = [Transformation(k, float(n), float(mass / n)) for k, (n, mass) in totals.items()]
         return sorted(rows, key=lambda row: -row.uses)

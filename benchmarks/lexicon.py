@@ -1,0 +1,74 @@
+"""Time, memory and perplexity of the lexicon models on real data.
+
+    python benchmarks/lexicon.py reference   # the tables in $JAXGRAM_DATA/entries
+    python benchmarks/lexicon.py scaling     # growing shares of MASC and CRAFT together
+
+Each fit runs in a fresh process, so its time includes compiling and its peak memory is its own.
+"""
+
+import argparse
+import multiprocessing.forkserver
+import os
+import random
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import jaxgram as jg
+
+DATA = Path(os.environ.get("JAXGRAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
+MODELS = ["bigram", "trigram", "memo-bigram", "no-edits", "transform"]
+
+
+def _fit(train: Any, dev: Any, test: Any, name: str) -> str:
+    options = {"edits": False} if name == "no-edits" else {"model": name}
+    start = time.perf_counter()
+    model = jg.lexicon.fit(train, dev, progress=False, **options)
+    seconds = time.perf_counter() - start
+    unit = 1 if sys.platform == "darwin" else 1024
+    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    perplexities = (f"{model.perplexity(part):.1f}" if part else "" for part in (dev, test))
+    return "\t".join(
+        [name, str(len(model.entries)), f"{seconds:.0f}\t{gigabytes:.2f}", *perplexities]
+    )
+
+
+def measure(label: str, *arguments: Any) -> None:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        print(label, pool.submit(_fit, *arguments).result(), sep="\t", flush=True)
+
+
+def reference(corpora: list[str], models: list[str]) -> None:
+    for corpus in corpora:
+        tables = [DATA / "entries" / f"{corpus}.{part}.tsv" for part in ("train", "dev", "test")]
+        for name in models:
+            measure(corpus, *tables, name)
+
+
+def scaling(corpora: list[str], divisors: list[int]) -> None:
+    corpus = jg.read_corpus([DATA / "ptb" / name for name in corpora])
+    documents = [list(group) for _, group in groupby(corpus, lambda sentence: sentence.source)]
+    random.Random(0).shuffle(documents)
+    entries = jg.lexicon.extract([sentence for document in documents for sentence in document])
+    for divisor in divisors:
+        measure(f"1/{divisor}", entries[: len(entries) // divisor], None, None, "transform")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["reference", "scaling"])
+    parser.add_argument("--corpora", nargs="+", default=["craft", "masc"])
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    parser.add_argument("--divisors", nargs="+", type=int, default=[4, 2, 1])
+    options = parser.parse_args()
+    # A child inherits its parent's peak memory, so start the server before reading any treebank.
+    multiprocessing.forkserver.ensure_running()
+    print("data\tmodel\ttraining entries\tseconds\tpeak GB\tdev perplexity\ttest perplexity")
+    if options.what == "reference":
+        reference(options.corpora, options.models)
+    else:
+        scaling(options.corpora, options.divisors)

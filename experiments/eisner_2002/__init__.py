@@ -1,0 +1,1 @@
+"""The experiments of Eisner (2002), from a treebank to its tables."""
