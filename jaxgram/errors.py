@@ -1,5 +1,7 @@
 """The errors that jaxgram raises for bad input. Each message is one line."""
 
+import math
+from numbers import Integral
 from os import PathLike
 
 
@@ -22,3 +24,9 @@ class InputError(JaxgramError):
 def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise JaxgramError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def check_range(name: str, value: object, least: int, most: float = math.inf) -> None:
+    if not isinstance(value, Integral) or not least <= int(value) <= most:
+        limits = f"of at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise JaxgramError(f"{name} must be a whole number {limits}, not {value!r}")

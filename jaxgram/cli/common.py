@@ -19,6 +19,8 @@ Format = Annotated[
     typer.Option(metavar="text|conllu|brackets", help="Overrides what the suffix says."),
 ]
 Encoding = Annotated[str, typer.Option(help="The text encoding of the input.")]
+# What follows the first file when the shell expands --gold *.conllu.
+MoreGold = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="[INPUT]...")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 

@@ -6,7 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from jaxgram.cli.common import Encoding, Format, Inputs, Json, Quiet, print_json, print_lines
+from jaxgram.cli.common import (
+    Encoding,
+    Format,
+    Inputs,
+    Json,
+    MoreGold,
+    Quiet,
+    print_json,
+    print_lines,
+)
 from jaxgram.errors import InputError, JaxgramError
 
 if TYPE_CHECKING:
@@ -18,10 +27,7 @@ def evaluate(
     gold: Annotated[
         list[str], typer.Option(metavar="INPUT", help="Files or folders of gold trees.")
     ],
-    # What follows the first file when the shell expands --gold *.conllu.
-    more_gold: Annotated[
-        list[str] | None, typer.Argument(hidden=True, metavar="[INPUT]...")
-    ] = None,
+    more_gold: MoreGold = None,
     pred: Annotated[
         str | None, typer.Option(metavar="FILE", help="Predicted trees; - is standard input.")
     ] = None,

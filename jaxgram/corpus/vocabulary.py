@@ -3,23 +3,127 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from jaxgram.corpus.sentence import Sentence
 
-@dataclass(frozen=True)
+_LONGEST_ENDING = 3
+# A class needs this many tokens, or its words fall back to a shorter ending.
+_LEAST_CLASS_SIZE = 20
+
+
+@dataclass(frozen=True, repr=False)
 class Vocabulary:
-    """The terminals of a grammar: words, most frequent first, then classes of rare words.
+    """The words of a grammar, most frequent first, and how text is turned into them.
 
-    A word that is none of them has the id `len(vocabulary)`, and is scored as the average of the
-    last `rarest` terminals. If `rarest` is 0, it is impossible.
+    The last words are the rare ones, and `class_of` gives the class of each, by shape and ending.
+    If `is_tied`, the words of a class share their categories. An unknown word has the id
+    `len(words) + its class`, or one more than all of these if it fits none.
     """
 
     words: tuple[str, ...]
     classes: tuple[str, ...] = ()
+    class_of: tuple[int, ...] = ()
+    is_tied: bool = False
     lower_case: bool = False
-    rarest: int = 0
+    drop_punct: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        sentences: Iterable[Iterable[str]],
+        *,
+        min_count: int = 1,
+        lower_case: bool = True,
+        drop_punct: bool = False,
+    ) -> Vocabulary:
+        """Words seen under `min_count` times are tied. If there are none, the rarest are rare.
+
+        >>> Vocabulary.of([["The", "dog"], ["the", "cat"]]).words
+        ('the', 'cat', 'dog')
+        """
+        reader = cls((), lower_case=lower_case, drop_punct=drop_punct)
+        tokens = Counter(token for sentence in sentences for token in reader.tokens(sentence))
+        counts: Counter[str] = Counter()
+        spelling: dict[str, str] = {}
+        for token, count in tokens.most_common():
+            counts[reader._fold(token)] += count
+            spelling.setdefault(reader._fold(token), token)
+        words = tuple(sorted(counts, key=lambda word: (-counts[word], word)))
+        least = min(counts.values(), default=0)
+        rare = [word for word in words if counts[word] <= max(min_count - 1, least)]
+        names = _classify([spelling[word] for word in rare], [counts[word] for word in rare])
+        ids = {name: number for number, name in enumerate(sorted(set(names)))}
+        class_of = tuple(ids[name] for name in names)
+        return cls(words, tuple(ids), class_of, least < min_count, lower_case, drop_punct)
+
+    def positions(self, sentence: Sentence) -> Sequence[int]:
+        """Those of the tokens that the grammar sees. Punctuation stays if there is nothing else."""
+        if self.drop_punct and not all(is_punctuation := sentence.punctuation()):
+            return [position for position, skip in enumerate(is_punctuation) if not skip]
+        return range(len(sentence))
+
+    def tokens(self, sentence: Iterable[str]) -> Iterable[str]:
+        if not self.drop_punct:
+            return sentence
+        sentence = sentence if isinstance(sentence, Sentence) else Sentence(tuple(sentence))
+        return [sentence.words[position] for position in self.positions(sentence)]
+
+    def encode(self, sentence: Iterable[str]) -> list[int]:
+        ids = self._word_ids
+        return [
+            ids[word] if (word := self._fold(token)) in ids else self._unknown_id(token)
+            for token in self.tokens(sentence)
+        ]
+
+    def _fold(self, token: str) -> str:
+        return token.lower() if self.lower_case else token
+
+    def _unknown_id(self, token: str) -> int:
+        ids = self._class_ids
+        return len(self) + next((ids[n] for n in _signatures(token) if n in ids), len(ids))
+
+    @cached_property
+    def _word_ids(self) -> dict[str, int]:
+        return {word: number for number, word in enumerate(self.words)}
+
+    @cached_property
+    def _class_ids(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.classes)}
+
+    def __contains__(self, token: str) -> bool:
+        return self._fold(token) in self._word_ids
+
+    def __hash__(self) -> int:
+        # JAX hashes static data at every call.
+        return hash((len(self.words), len(self.class_of), self.is_tied))
 
     def __len__(self) -> int:
-        return len(self.words) + len(self.classes)
+        return len(self.words)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary: {len(self):,} words, {len(self.class_of):,} of them rare>"
+
+
+def _signatures(token: str) -> list[str]:
+    """The classes that could hold a word, from the narrowest to the one that holds all."""
+    if any(map(str.isdigit, token)):
+        return ["number"] * (_LONGEST_ENDING + 1) + ["other"]
+    if not any(map(str.isalpha, token)):
+        return ["symbol"] * (_LONGEST_ENDING + 1) + ["other"]
+    shape = "capitalised" if token[0].isupper() else "word"
+    endings = [f"{shape} -{token[-n:].lower()}" for n in range(_LONGEST_ENDING, 0, -1)]
+    return [*endings, shape, "other"]
+
+
+def _classify(tokens: Sequence[str], counts: Sequence[int]) -> list[str]:
+    """Each word joins the narrowest class that is large enough."""
+    options = [_signatures(token) for token in tokens]
+    for _ in range(_LONGEST_ENDING + 1):
+        sizes: Counter[str] = Counter()
+        for names, count in zip(options, counts, strict=True):
+            sizes[names[0]] += count
+        options = [names[sizes[names[0]] < _LEAST_CLASS_SIZE :] for names in options]
+    return [names[0] for names in options]

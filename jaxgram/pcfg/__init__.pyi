@@ -1,0 +1,12 @@
+from . import em as em
+from . import gibbs as gibbs
+from .batch import Batch as Batch
+from .batch import pack as pack
+from .grammar import Counts as Counts
+from .grammar import Grammar as Grammar
+from .inference import log_prob as log_prob
+from .inference import sentence_log_prob as sentence_log_prob
+from .learning import Info as Info
+from .learning import Prior as Prior
+from .learning import State as State
+from .learning import variance_of_average_surprisal as variance_of_average_surprisal

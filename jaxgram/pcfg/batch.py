@@ -103,7 +103,8 @@ class Block:
     def _cell(self, owner: Array, position: Array, width: Array, state: Array | int) -> Array:
         first = self.first_cells.ravel()[width * self.first_cells.shape[-1] + state]
         # Every earlier sentence is at least as long, and has width - 1 fewer spans than words.
-        return jnp.where(first < 0, self.empty_cell, first + position - owner * (width - 1))
+        where = np.where if isinstance(first, np.ndarray) else jnp.where
+        return where(first < 0, self.empty_cell, first + position - owner * (width - 1))
 
 
 @jax.tree_util.register_dataclass

@@ -110,7 +110,9 @@ def _expand(
         draws = list(uniforms.at[slots - parents.position].get(mode="clip").T)
     rules = take(rules_of, parents.category)
     split = _choose_split(semiring, block, chart, parents, rules, draws)
-    left, right = (take(chart.values, cell) for cell in block.children(*parents[:3], split[:, None]))
+    left, right = (
+        take(chart.values, cell) for cell in block.children(*parents[:3], split[:, None])
+    )
     left = left[..., : rules.shape[1]]
     rights = semiring.times(semiring.matmul(left, rules), right)[:, 0]
     right_category = _choose(_relative(semiring.to_log(rights)), draws[2])

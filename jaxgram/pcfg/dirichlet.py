@@ -12,9 +12,7 @@ def _open_uniform(bits: UInt32[Array, "..."]) -> Float[Array, "..."]:
     return (bits.astype(jnp.float32) + 0.5) * 2.0**-32
 
 
-def _propose(
-    bits: UInt32[Array, "2 ..."], shape: Float[Array, "..."]
-) -> Float[Array, "..."]:
+def _propose(bits: UInt32[Array, "2 ..."], shape: Float[Array, "..."]) -> Float[Array, "..."]:
     """One round of Marsaglia & Tsang (2000) for shapes of at least 1: a log draw, or NaN."""
     tail = jax.scipy.special.erfinv(1 - _open_uniform(bits[0] | 1).clip(2.0**-24))
     normal = jnp.where(bits[0] & 1, tail, -tail) * 2**0.5
@@ -45,7 +43,9 @@ def log_gamma(key: PRNGKeyArray, shapes: Float[Array, "..."]) -> Float[Array, ".
     def retry(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         attempt, pending, draws = carry
         rows = 31 - jax.lax.clz(pending).astype(jnp.int32)
-        retry_bits = jax.random.bits(jax.random.fold_in(retry_key, attempt), (2, len(columns)), jnp.uint32)
+        retry_bits = jax.random.bits(
+            jax.random.fold_in(retry_key, attempt), (2, len(columns)), jnp.uint32
+        )
         new = _propose(retry_bits, padded[rows, columns] + 1)
         draws = draws.at[jnp.where(pending > 0, rows, _WORD), columns].set(new, mode="drop")
         done = jnp.where(jnp.isnan(new), 0, jnp.uint32(1) << rows.astype(jnp.uint32))

@@ -1,17 +1,16 @@
 """Inside-outside: expected counts, then the grammar that makes them likeliest."""
 
-from dataclasses import replace
-
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.pcfg import gibbs
 from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.chart import Weights
 from jaxgram.pcfg.grammar import Counts, Grammar
 from jaxgram.pcfg.inference import add_expected, block_expectations
-from jaxgram.pcfg.learning import Learner, Prior, State
+from jaxgram.pcfg.learning import Learner, Prior, State, estimate
 
 # Too small to show in a float32 likelihood. It keeps new text parsable, and the chart scaled.
 _LEAST_COUNT = 1e-15
@@ -25,13 +24,14 @@ def expect(
 
 
 def maximise(key: PRNGKeyArray, like: Grammar, counts: Counts, prior: Prior) -> Grammar:
-    root, binary, lexical = (jnp.log(count + _LEAST_COUNT) for count in counts)
-    return replace(like, root=root, binary=binary, lexical=lexical).normalised()
+    return estimate(like, counts, lambda own: Counts(*(jnp.log(n + _LEAST_COUNT) for n in own)))
 
 
-def init(key: PRNGKeyArray, *model: object, **options: object) -> State:
-    """Takes the arguments of the sampler's `init`. The prior only shapes this first grammar."""
-    state = gibbs.init(key, *model, **options)
+def init(
+    key: PRNGKeyArray, vocabulary: Vocabulary, categories: int = 30, prior: Prior = Prior()
+) -> State:
+    """A grammar drawn from the prior, which has no further say."""
+    state = gibbs.init(key, vocabulary, categories, prior)
     return state._replace(counts=jax.tree.map(lambda n: n.astype(jnp.float32), state.counts))
 
 

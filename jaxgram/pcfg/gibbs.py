@@ -1,6 +1,5 @@
 """The blocked Gibbs sampler of Jin & Schuler (2019, section 5): trees, then the grammar."""
 
-from dataclasses import replace
 from functools import partial
 
 import jax
@@ -14,7 +13,7 @@ from jaxgram.pcfg.chart import Weights, exactly, inside, totals
 from jaxgram.pcfg.descent import DRAWS_PER_NODE, Nodes, descend
 from jaxgram.pcfg.dirichlet import log_gamma
 from jaxgram.pcfg.grammar import Counts, Grammar
-from jaxgram.pcfg.learning import Learner, Prior, State
+from jaxgram.pcfg.learning import Learner, Prior, State, estimate
 from jaxgram.pcfg.semiring import Semiring
 
 
@@ -57,10 +56,13 @@ def count_rules(counts: Counts, block: Block, nodes: Nodes) -> Counts:
 
 def draw_grammar(key: PRNGKeyArray, like: Grammar, counts: Counts, prior: Prior) -> Grammar:
     """Each category has one Dirichlet over its binary rules and words. The root has its own."""
-    shapes = counts.root + prior.beta, counts.binary + prior.beta, counts.lexical + prior.word_beta
-    flat, unflatten = jax.flatten_util.ravel_pytree(shapes)
-    root, binary, lexical = unflatten(log_gamma(key, flat))
-    return replace(like, root=root, binary=binary, lexical=lexical).normalised()
+
+    def draw(counts: Counts) -> Counts:
+        shapes = jax.tree.map(jnp.add, counts, Counts(prior.beta, prior.beta, prior.word_beta))
+        flat, unflatten = jax.flatten_util.ravel_pytree(shapes)
+        return unflatten(log_gamma(key, flat))
+
+    return estimate(like, counts, draw)
 
 
 @partial(jax.jit, static_argnames=("vocabulary", "categories"))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax
@@ -13,7 +13,7 @@ from jaxtyping import Array, Float, Num
 
 from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.pcfg.chart import Weights
-from jaxgram.pcfg.semiring import LOG
+from jaxgram.pcfg.semiring import LOG, SCALED, finite_max
 
 MAX_CATEGORIES = 256
 
@@ -37,6 +37,7 @@ class Grammar:
     """Log weights, not necessarily normalised, of the root, of `a → b c` and of `a → word`.
 
     The gradient of a log probability with respect to them is the expected count of each rule.
+    `depth` is the bound that the grammar was learned under, with which to `pack` its sentences.
     """
 
     root: Float[Array, " categories"]
@@ -44,6 +45,7 @@ class Grammar:
     lexical: Float[Array, "categories words"]
     vocabulary: Vocabulary = field(metadata={"static": True})
     names: tuple[str, ...] | None = field(default=None, metadata={"static": True})
+    depth: int | None = field(default=None, metadata={"static": True})
 
     @property
     def categories(self) -> int:
@@ -59,25 +61,28 @@ class Grammar:
         binary = self.binary.reshape(self.categories, -1)
         total = LOG.total(jnp.stack([LOG.total(binary), LOG.total(self.lexical)], 1))
         total = jnp.where(total == -jnp.inf, 0, total)
-        return Grammar(
-            jax.nn.log_softmax(self.root),
-            self.binary - total[:, None, None],
-            self.lexical - total[:, None],
-            self.vocabulary,
-            self.names,
+        return replace(
+            self,
+            root=jax.nn.log_softmax(self.root),
+            binary=self.binary - total[:, None, None],
+            lexical=self.lexical - total[:, None],
         )
 
     def by_word(self) -> Weights:
-        """The weights with a row for each word id, the last of them for unknown words."""
-        unknown = jnp.full_like(self.root, -jnp.inf)
-        if rarest := self.vocabulary.rarest:
-            unknown = LOG.total(self.lexical[:, -rarest:]) - np.log(rarest).item()
-        return Weights(self.root, self.binary, jnp.vstack([self.lexical.T, unknown]))
+        """The weights with a row for each word id. An unknown word is a typical rare one."""
+        words, class_of = self.lexical.T, np.array(self.vocabulary.class_of, np.int32)
+        unknown = jnp.full_like(words[:1], -jnp.inf)
+        if len(class_of):
+            rare, sizes = words[-len(class_of) :], np.append(np.bincount(class_of), len(class_of))
+            peak = finite_max(rare, 0)
+            sums = jax.ops.segment_sum(jnp.exp(rare - peak), class_of, len(sizes) - 1)
+            unknown = SCALED.to_log(jnp.vstack([sums, sums.sum(0)]) / sizes[:, None]) + peak
+        return Weights(self.root, self.binary, jnp.vstack([words, unknown]))
 
     def __repr__(self) -> str:
         if not hasattr(self.root, "shape"):  # JAX prints pytrees whose leaves are placeholders.
             return "<Grammar>"
-        return f"<Grammar: {self.categories} categories, {len(self.vocabulary):,} terminals>"
+        return f"<Grammar: {self.categories} categories, {len(self.vocabulary):,} words>"
 
     def to_nltk(self) -> Any:
         """An `nltk.PCFG`."""

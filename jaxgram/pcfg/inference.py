@@ -28,7 +28,10 @@ def _filled(weights: Weights, block: Block) -> tuple[Float[Array, " sentences"],
 
 def _expect(weights: Weights, block: Block, chart: Chart, sentence_weights: Array) -> Expectations:
     return exactly(
-        lambda semiring: (outside(semiring, weights, block, chart, sentence_weights), chart.is_exact)
+        lambda semiring: (
+            outside(semiring, weights, block, chart, sentence_weights),
+            chart.is_exact,
+        )
     )
 
 

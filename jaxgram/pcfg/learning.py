@@ -1,10 +1,12 @@
 """A sweep of any learner is three pure stages, which a caller may spread over threads or devices."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxgram.pcfg.batch import Batch, Block
@@ -48,6 +50,26 @@ def variance_of_average_surprisal(
     return (log_probs / lengths).var()
 
 
+def estimate(like: Grammar, counts: Counts, weigh: Callable[[Counts], Counts]) -> Grammar:
+    """The grammar with the log weights that `weigh` makes of the counts, normalised.
+
+    A class of tied words is weighed as one word, which its members share by their frequency.
+    """
+    if not like.vocabulary.is_tied:
+        return replace(like, **weigh(counts)._asdict()).normalised()
+    class_of, classes = np.array(like.vocabulary.class_of), len(like.vocabulary.classes)
+    common, rare = jnp.split(counts.lexical, [len(like.vocabulary) - len(class_of)], axis=1)
+    pooled = jax.ops.segment_sum(rare.T, class_of, classes).T
+    weights = weigh(counts._replace(lexical=jnp.hstack([common, pooled])))
+    grammar = replace(like, **weights._asdict()).normalised()
+    common, pooled = jnp.split(grammar.lexical, [common.shape[1]], axis=1)
+    frequency = rare.sum(0).clip(1).astype(pooled.dtype)
+    shares = frequency / jax.ops.segment_sum(frequency, class_of, classes)[class_of]
+    return replace(
+        grammar, lexical=jnp.hstack([common, pooled[:, class_of] + jnp.log(shares)[None]])
+    )
+
+
 class Learner(NamedTuple):
     analyse: Callable[[Weights, Block, PRNGKeyArray], tuple[Float[Array, " sentences"], Any]]
     """The log probabilities of a block's sentences, and their trees or expected counts."""
@@ -72,7 +94,9 @@ class Learner(NamedTuple):
         self, key: PRNGKeyArray, state: State, batch: Batch, counts: Counts, log_probs: Array
     ) -> tuple[State, Info]:
         # Sentences fold their own numbers into the key, and no sentence has this one.
-        grammar = self.update(jax.random.fold_in(key, 2**31), state.grammar, counts, state.prior)
+        grammar = self.update(
+            jax.random.fold_in(key, np.uint32(2**31)), state.grammar, counts, state.prior
+        )
         return State(grammar, counts, state.prior), Info.of(log_probs, batch)
 
     def step(self, key: PRNGKeyArray, state: State, batch: Batch) -> tuple[State, Info]:

@@ -53,7 +53,9 @@ def outside(
     def push_down(tile: Tile, adjoints: tuple[Array, Array]) -> tuple[Array, Array]:
         of_cells, of_rules = adjoints
         kernel = partial(combine, semiring, split_scales=tile.split_scales(chart)[0])
-        _, pull = jax.vjp(kernel, rules, take(chart.values, tile.left), take(chart.values, tile.right))
+        _, pull = jax.vjp(
+            kernel, rules, take(chart.values, tile.left), take(chart.values, tile.right)
+        )
         of_sums = tile.own(of_cells)
         if semiring is SCALED:
             of_sums *= jnp.exp(tile.own(chart.shifts))[:, None]

@@ -49,11 +49,6 @@ class Parses:
         ends = np.cumsum(2 * self.lengths - 1).tolist()
         return (rows[start:end] for start, end in zip([0, *ends], ends, strict=False))
 
-    def spans(self) -> list[list[tuple[int, int]]]:
-        """The start and end of each sentence's brackets."""
-        nodes = self.by_sentence(self.start, self.start + self.width)
-        return [[(start, end) for start, end in spans if end > start + 1] for spans in nodes]
-
     @classmethod
     def from_blocks(cls, batch: Batch, decoded: Iterable[Decoded]) -> Parses:
         nodes, confidences = zip(*decoded, strict=True)

@@ -35,6 +35,27 @@ def read_manifest(folder: PathLike) -> dict[str, Any]:
     return manifest
 
 
+def check_same_run(folder: PathLike, kind: str, fields: Mapping[str, Any]) -> None:
+    """Refuse a folder that holds anything but this very run."""
+    if Path(folder, MANIFEST).exists():
+        saved = read_manifest(folder)
+        for key, value in json.loads(json.dumps({"kind": kind, **fields})).items():
+            if difference := _difference(key, saved.get(key), value):
+                cause = f"holds a run made from other data or settings ({difference})"
+                raise InputError(folder, None, f"{cause}; choose another --out, or delete it")
+    elif Path(folder).is_file() or any(Path(folder).glob("[!.]*")):
+        raise InputError(folder, None, "exists and is not a run folder; choose another --out")
+
+
+def _difference(name: str, saved: Any, wanted: Any) -> str | None:
+    if saved == wanted:
+        return None
+    if isinstance(saved, dict) and isinstance(wanted, dict) and saved.keys() == wanted.keys():
+        return next(filter(None, (_difference(key, saved[key], wanted[key]) for key in saved)))
+    is_short = len(f"{saved}{wanted}") < 40
+    return f"{name} was {saved}, not {wanted}" if is_short else f"{name} differs"
+
+
 def read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path))

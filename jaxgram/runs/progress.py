@@ -21,7 +21,7 @@ class Bar:
         self._display.update(self._task, advance=n, note=note)
         (task,) = self._display.tasks
         is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
-        if self._logs and (is_due or task.finished):
+        if self._logs and (is_due or (n and task.finished)):
             self._last_line = time.monotonic()
             left = timedelta(seconds=task.time_remaining or 0)
             parts = [f"{task.description} {task.completed:.0f}/{task.total}", note, f"{left} left"]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import threading
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +17,8 @@ from jaxgram.errors import InputError
 from jaxgram.runs.folder import FORMAT, check_format
 
 _HEADER, _DIGEST = "header_json", "sha256"
+# Orbax numbers its operations in one counter for the whole process.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 def save(folder: PathLike, arrays: Mapping[str, Any], record: Mapping[str, Any]) -> None:
@@ -33,18 +36,25 @@ def save(folder: PathLike, arrays: Mapping[str, Any], record: Mapping[str, Any])
         shutil.rmtree(abandoned)
     partial = target.with_name(f".partial-{uuid.uuid4().hex}")
     try:
-        _checkpointer().save(partial, leaves)
+        with _ONE_AT_A_TIME:
+            _checkpointer().save(partial, leaves)
     except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
         cause = str(error).split(" [")[0].splitlines()[0]
         raise InputError(folder, None, f"the checkpoint could not be saved ({cause})") from error
     partial.rename(target)
 
 
+def remove(folder: Path) -> None:
+    """It vanishes at once, so that a kill never leaves half a checkpoint under a real name."""
+    shutil.rmtree(folder.rename(folder.with_name(f".partial-{uuid.uuid4().hex}")))
+
+
 def load(folder: PathLike) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays and the record that `save` was given."""
     damaged = InputError(folder, None, "this checkpoint is damaged")
     try:
-        leaves = dict(_checkpointer().restore(Path(folder).resolve()))
+        with _ONE_AT_A_TIME:
+            leaves = dict(_checkpointer().restore(Path(folder).resolve()))
         is_intact = np.array_equal(leaves.pop(_DIGEST), _digest(leaves))
         header = json.loads(leaves.pop(_HEADER).tobytes())
     except Exception as error:  # Orbax has no error type of its own, and raises many.

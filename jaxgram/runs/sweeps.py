@@ -43,15 +43,17 @@ class ThreadedSweeps:
 class ShardedSweeps:
     """Several chains in one program that never returns to the host. Devices share the blocks."""
 
-    chains_at_once = _CHAINS_ON_AN_ACCELERATOR
     workers = 1
 
     def __init__(self, learner: Learner, batch: Batch) -> None:
+        self.chains_at_once = 1 if jax.default_backend() == "cpu" else _CHAINS_ON_AN_ACCELERATOR
         mesh = Mesh(jax.local_devices(), ("blocks",))
         padding = -len(batch.blocks.words) % mesh.size
         # Zeros make a block with no sentences. Blocks are dealt in turn, as their costs fall.
         order = np.arange(len(batch.blocks.words) + padding).reshape(-1, mesh.size).T.ravel()
-        blocks = jax.tree.map(lambda x: np.pad(x, [(0, padding)] + [(0, 0)] * (x.ndim - 1))[order], batch.blocks)
+        blocks = jax.tree.map(
+            lambda x: np.pad(x, [(0, padding)] + [(0, 0)] * (x.ndim - 1))[order], batch.blocks
+        )
         block, slot = np.divmod(batch.slots, batch.blocks.lengths.shape[1])
         slots = np.argsort(order)[block] * batch.blocks.lengths.shape[1] + slot
         blocks = jax.device_put(blocks, NamedSharding(mesh, PartitionSpec("blocks")))

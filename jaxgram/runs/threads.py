@@ -64,7 +64,9 @@ def count_blocks(
 ) -> tuple[Counts, Float[np.ndarray, "blocks slots"]]:
     """`Learner.tally` in threads. Counts are added in order, so the cores change no result."""
     counts, log_probs = zeros, []
-    for block, (scores, found) in zip(blocks, map_blocks(analyse, grammar, blocks, key), strict=True):
+    for block, (scores, found) in zip(
+        blocks, map_blocks(analyse, grammar, blocks, key), strict=True
+    ):
         counts = jitted(count, donate_argnums=0)(counts, block, found)
         log_probs.append(scores)
     return counts, np.stack(log_probs)

@@ -1,0 +1,3 @@
+from jaxgram.cli.main import main
+
+main()

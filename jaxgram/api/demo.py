@@ -1,0 +1,41 @@
+"""Both models, end to end, on the bundled sample."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from jaxgram import lexicon
+from jaxgram.api.evaluate import prepare_gold
+from jaxgram.api.induce import induce
+from jaxgram.api.parse import parse
+from jaxgram.api.select import rank
+from jaxgram.corpus.sample import sample_corpus
+
+
+def demo(*, progress: bool = True) -> None:
+    """Induce a grammar and smooth a lexicon on synthetic sentences, and print what was learned."""
+    for line in chain(_induction(progress), _lexicon(progress)):
+        print(line, flush=True)
+
+
+def _induction(progress: bool) -> Iterator[object]:
+    corpus = sample_corpus(600)
+    yield f"Inducing a grammar from the words of {len(corpus)} synthetic sentences."
+    run = induce(corpus, categories=16, chains=4, iterations=150, progress=progress)
+    yield f"\n{rank(run, 'vas')}\n"
+    gold, trees = prepare_gold(corpus), parse(run, corpus, decode="consensus")
+    yield f"The consensus of the chains:\n  {trees[0]}\n  {trees[1]}"
+    recall, baseline = gold.score(trees).recall, gold.baseline("right").recall
+    yield f"Recall of the gold brackets: {recall:.1f} (right-branching trees: {baseline:.1f})\n"
+
+
+def _lexicon(progress: bool) -> Iterator[object]:
+    train, test = (lexicon.extract(sample_corpus(300, seed=seed)) for seed in (1, 2))
+    yield f"Smoothing a lexicon of {len(train)} entries from the sample's trees."
+    model = lexicon.fit(train, progress=progress)
+    bigram = lexicon.fit(train, model="bigram", progress=False)
+    perplexity, baseline = model.perplexity(test), bigram.perplexity(test)
+    yield f"Perplexity on new entries: {perplexity:.1f} (a bigram model: {baseline:.1f})"
+    word = model.words(1)[0].word
+    yield f"The likeliest frames of '{word}':"
+    for frame, probability, observed in model.frames(word, top=5):
+        yield f"  {probability:.3f}  {frame}  (seen {observed} times)"

@@ -1,0 +1,35 @@
+"""A grammar as text, and sentences from it."""
+
+from itertools import islice
+
+from jaxgram.api.run import Model, load_grammar
+from jaxgram.corpus.files import PathLike, write_text
+from jaxgram.corpus.sentence import Corpus, Sentence
+from jaxgram.errors import check_range
+from jaxgram.pcfg.batch import MAX_LENGTH
+from jaxgram.pcfg.generation import random_trees
+from jaxgram.pcfg.notation import write_grammar
+
+
+def export(model: Model, out: PathLike | None = None, *, chain: int | None = None) -> str:
+    """The grammar in NLTK's PCFG notation, also written to `out` if that is given."""
+    text = "".join(f"{line}\n" for line in write_grammar(load_grammar(model, chain)))
+    if out is not None:
+        write_text(out, text)
+    return text
+
+
+def generate(
+    model: Model,
+    count: int = 10,
+    *,
+    seed: int = 0,
+    max_length: int = MAX_LENGTH,
+    chain: int | None = None,
+) -> Corpus:
+    """Sentences drawn from the grammar, with their trees. One past `max_length` is drawn again."""
+    check_range("--count", count, 1)
+    check_range("--seed", seed, 0)
+    check_range("--max-length", max_length, 1, MAX_LENGTH)
+    trees = islice(random_trees(load_grammar(model, chain), seed, max_length), count)
+    return Corpus(tuple(Sentence(tree.words, tree.tags, tree) for tree in trees))

@@ -1,0 +1,107 @@
+"""A tree for each sentence."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import overload
+
+import numpy as np
+
+from jaxgram.api.analysis import batch_for, consensus_parses, viterbi_parses
+from jaxgram.api.run import Model, Run, load_grammar, open_model
+from jaxgram.corpus.reading import CorpusLike, paused_collector, read_corpus
+from jaxgram.corpus.sentence import Corpus, Sentence
+from jaxgram.corpus.tree import UNLABELLED, Tree
+from jaxgram.errors import JaxgramError, check_choice
+from jaxgram.evaluation.scorer import NOPARSE
+from jaxgram.pcfg.grammar import Grammar
+from jaxgram.pcfg.parses import Parses
+
+DECODERS = ("viterbi", "mbr", "consensus")
+
+
+class Parsed(Sequence[Tree]):
+    """A tree for each sentence, over its tokens as they were written.
+
+    Dropped punctuation hangs from the lowest node that spans it. A sentence that the grammar
+    cannot derive has a flat `NOPARSE` tree, and `unparsed` counts those.
+    """
+
+    def __init__(self, grammar: Grammar, corpus: Corpus, parses: Parses) -> None:
+        self._grammar, self._corpus, self._parses = grammar, corpus, parses
+        self.unparsed = int((~parses.is_derived).sum())
+
+    @cached_property
+    def spans(self) -> list[list[tuple[int, int]]]:
+        """The `(start, end)` of each sentence's brackets."""
+        return [[span for span, _ in brackets] for brackets in self._brackets(self._parses.width)]
+
+    @cached_property
+    def confidence(self) -> list[dict[tuple[int, int], float]]:
+        """The probability of each bracket, averaged over the chains of a consensus."""
+        if self._parses.confidence is None:
+            raise JaxgramError("confidence comes with decode='mbr' or decode='consensus'")
+        return list(map(dict, self._brackets(self._parses.confidence)))
+
+    def _brackets(self, values: np.ndarray) -> list[list[tuple]]:
+        """Each sentence's spans over its own tokens, in preorder, each with its value."""
+        parses, vocabulary = self._parses, self._grammar.vocabulary
+        found = []
+        with paused_collector():
+            rows = parses.by_sentence(parses.start, parses.width, values)
+            for sentence, nodes in zip(self._corpus, rows, strict=True):
+                places = vocabulary.positions(sentence)
+                own = [((places[i], places[i + n - 1] + 1), v) for i, n, v in nodes[1:] if n > 1]
+                has_root = nodes[0][1] > 0 and len(sentence) > 1
+                found.append([((0, len(sentence)), nodes[0][2])] * has_root + own)
+        return found
+
+    @cached_property
+    @paused_collector()
+    def _trees(self) -> list[Tree]:
+        labels = np.array(self._grammar.labels, object)[self._parses.category]
+        nodes = self._parses.by_sentence(self._parses.width, labels)
+        return list(map(self._tree, self._corpus, nodes, self._brackets(labels)))
+
+    def _tree(self, sentence: Sentence, nodes: list[tuple], brackets: list[tuple]) -> Tree:
+        if not nodes[0][0]:
+            return Tree(NOPARSE, [Tree(UNLABELLED, [word]) for word in sentence])
+        tags = ["PUNCT"] * len(sentence)
+        preterminals = (label for width, label in nodes if width == 1)
+        for place, tag in zip(
+            self._grammar.vocabulary.positions(sentence), preterminals, strict=True
+        ):
+            tags[place] = tag
+        children_first = [(label, *span) for span, label in reversed(brackets)]
+        return Tree.from_brackets(sentence.words, tags, children_first)
+
+    @overload
+    def __getitem__(self, index: int) -> Tree: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Tree]: ...
+    def __getitem__(self, index: int | slice) -> Tree | list[Tree]:
+        return self._trees[index]
+
+    def __len__(self) -> int:
+        return len(self._corpus)
+
+    def __repr__(self) -> str:
+        return f"<Parsed: {len(self):,} trees, {self.unparsed:,} of them {NOPARSE}>"
+
+
+def parse(
+    model: Model, corpus: CorpusLike, *, decode: str = "viterbi", chain: int | None = None
+) -> Parsed:
+    """The likeliest labelled trees (`viterbi`), or those with the most expected brackets.
+
+    `mbr` takes the expectation under one grammar. `consensus` takes it under all the chains of a
+    run, and labels its trees with the categories of `chain`, or of the one ranked first.
+    """
+    check_choice("--decode", decode, DECODERS)
+    opened, sentences = open_model(model), read_corpus(corpus)
+    grammar = load_grammar(opened, chain)
+    batch = batch_for(grammar, sentences)
+    if decode == "viterbi":
+        return Parsed(grammar, sentences, viterbi_parses(grammar, batch))
+    chains = opened.chains if decode == "consensus" and isinstance(opened, Run) else ()
+    others = [chain.grammar for chain in chains if chain.grammar is not grammar]
+    return Parsed(grammar, sentences, consensus_parses([grammar, *others], batch))

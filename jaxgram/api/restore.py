@@ -1,0 +1,17 @@
+"""Open a saved model of either kind."""
+
+from typing import Any
+
+from jaxgram.corpus.files import PathLike
+from jaxgram.runs.folder import read_manifest
+
+
+def restore(folder: PathLike) -> Any:
+    """The `Run` that `induce` saved, or the `Lexicon` that `lexicon.fit` saved. Runs no code."""
+    if read_manifest(folder).get("kind") == "lexicon":
+        from jaxgram.api.lexicon import restore_lexicon
+
+        return restore_lexicon(folder)
+    from jaxgram.api.run import Run
+
+    return Run.open(folder)

@@ -1,0 +1,109 @@
+"""A run of chains, as `induce` returns it and `restore` opens it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from jaxgram.corpus.files import PathLike, read_text
+from jaxgram.corpus.sentence import Corpus
+from jaxgram.corpus.vocabulary import Vocabulary
+from jaxgram.errors import InputError, JaxgramError
+from jaxgram.pcfg.grammar import Grammar
+from jaxgram.pcfg.notation import from_nltk, read_grammar
+from jaxgram.runs.chains import Chain, load_chain, load_samples, saved_numbers
+from jaxgram.runs.settings import Settings
+from jaxgram.runs.setup import Setup
+from jaxgram.selection.ranking import DEFAULT_PREDICTOR
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The chains as they stood when the run was opened. `folder` is None if it was never saved."""
+
+    setup: Setup
+    chains: Sequence[Chain]
+    folder: Path | None = None
+
+    @classmethod
+    def open(cls, folder: PathLike) -> Run:
+        path = Path(folder)
+        setup = Setup.load(path)
+        chains = [load_chain(path, setup, number) for number in saved_numbers(path)]
+        if not any(chains):
+            cause = "no chain has been saved yet; run the same induce command again"
+            raise InputError(folder, None, cause)
+        return cls(setup, list(filter(None, chains)), path.resolve())
+
+    @property
+    def settings(self) -> Settings:
+        return self.setup.settings
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self.setup.vocabulary
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        """How many sentences were not trained on, for each reason."""
+        return self.setup.left_out
+
+    @cached_property
+    def sentences(self) -> Corpus:
+        """The training sentences, without annotation."""
+        return self.setup.sentences()
+
+    def chain(self, number: int | None = None) -> Chain:
+        """The chain of that number, or the one that `select` ranks first."""
+        if number is None:
+            return self.best()
+        for chain in self.chains:
+            if chain.number == number:
+                return chain
+        known = ", ".join(str(chain.number) for chain in self.chains)
+        raise JaxgramError(f"the run has no chain {number}; it has {known}")
+
+    def best(self, by: str = DEFAULT_PREDICTOR) -> Chain:
+        from jaxgram.api.select import rank
+
+        return self.chain(rank(self, by)[0].chain)
+
+    def samples(self, chain: int) -> Iterator[Chain]:
+        """The chain as `keep_every` retained it, earliest first."""
+        number = self.chain(chain).number
+        return load_samples(self.folder, self.setup, number) if self.folder else iter(())
+
+    def __repr__(self) -> str:
+        sweeps = sorted({chain.sweeps for chain in self.chains})
+        span = f"{sweeps[0]} to {sweeps[-1]}" if len(sweeps) > 1 else sweeps[0]
+        sizes = f"{self.settings.categories} categories, {len(self.vocabulary):,} words"
+        chains = f"{len(self.chains)} chain{'s' * (len(self.chains) > 1)} of {span} sweeps"
+        return f"<Run: {self.settings.method}, {chains}, {sizes}>"
+
+
+Model = Run | Chain | Grammar | PathLike
+"""A run or its folder, a chain, a grammar, a file in NLTK's notation, or an `nltk.PCFG`."""
+
+
+def open_model(model: Model, encoding: str = "utf-8") -> Run | Grammar:
+    if isinstance(model, Run | Grammar):
+        return model
+    if isinstance(model, Chain):
+        return model.grammar
+    if hasattr(model, "productions"):
+        return from_nltk(model)
+    if Path(model).is_dir():
+        return Run.open(model)
+    return read_grammar(read_text(model, encoding), str(model))
+
+
+def load_grammar(model: Model, chain: int | None = None, *, encoding: str = "utf-8") -> Grammar:
+    """The grammar of a model. That of a run is the one that `select` ranks first, or `chain`'s."""
+    opened = open_model(model, encoding)
+    if isinstance(opened, Run):
+        return opened.chain(chain).grammar
+    if chain is not None:
+        raise JaxgramError("--chain goes with a run, not with a single grammar")
+    return opened

@@ -1,0 +1,50 @@
+"""What a grammar makes of sentences, summed over all their trees."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+
+from jaxgram.api import analysis
+from jaxgram.api.run import Model, load_grammar
+from jaxgram.corpus.reading import CorpusLike, read_corpus
+from jaxgram.pcfg.grammar import Counts
+
+
+class SentenceScore(NamedTuple):
+    """`sentence` counts from 1. `log_prob` is in nats, and `surprisal` in nats per word."""
+
+    sentence: int
+    length: int
+    log_prob: float
+    surprisal: float
+    unknown: int
+
+
+def score(model: Model, corpus: CorpusLike, *, chain: int | None = None) -> list[SentenceScore]:
+    """A row for each sentence. One that the grammar cannot derive scores -inf."""
+    grammar, sentences = load_grammar(model, chain), read_corpus(corpus)
+    log_probs = analysis.log_probs(grammar, analysis.batch_for(grammar, sentences)).tolist()
+    vocabulary, rows = grammar.vocabulary, []
+    for number, (sentence, log_prob) in enumerate(zip(sentences, log_probs, strict=True), 1):
+        is_unknown = [token not in vocabulary for token in vocabulary.tokens(sentence)]
+        length = len(is_unknown)
+        rows.append(SentenceScore(number, length, log_prob, -log_prob / length, sum(is_unknown)))
+    return rows
+
+
+def expected_counts(model: Model, corpus: CorpusLike, *, chain: int | None = None) -> Counts:
+    """How often each rule is expected in the trees of the sentences."""
+    grammar = load_grammar(model, chain)
+    return analysis.expectations(grammar, analysis.batch_for(grammar, read_corpus(corpus)))[0]
+
+
+def span_marginals(
+    model: Model, corpus: CorpusLike, *, labelled: bool = False, chain: int | None = None
+) -> list[Float[np.ndarray, "starts ends *categories"]]:
+    """For each sentence, at `[start, end]`, the probability that those words are a constituent.
+
+    With `labelled` a third axis splits it by category. Dropped punctuation has no positions.
+    """
+    grammar = load_grammar(model, chain)
+    return analysis.marginals(grammar, analysis.batch_for(grammar, read_corpus(corpus)), labelled)

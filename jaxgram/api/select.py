@@ -1,0 +1,104 @@
+"""Choose among grammars without gold trees."""
+
+import math
+
+import numpy as np
+
+from jaxgram.api.analysis import batch_for, expectations, viterbi_parses
+from jaxgram.api.evaluate import prepare_gold
+from jaxgram.api.parse import parse
+from jaxgram.api.run import Model, Run, load_grammar
+from jaxgram.corpus.files import PathLike
+from jaxgram.corpus.reading import CorpusLike, read_corpus
+from jaxgram.errors import check_choice
+from jaxgram.evaluation.scorer import Scorer
+from jaxgram.pcfg.batch import Batch
+from jaxgram.pcfg.grammar import Grammar
+from jaxgram.pcfg.learning import variance_of_average_surprisal
+from jaxgram.pcfg.parses import Parses
+from jaxgram.runs.progress import progress_bar
+from jaxgram.selection.predictors import TreePredictors, agreement, brackets_of
+from jaxgram.selection.ranking import DEFAULT_PREDICTOR, PREDICTORS, Predictors, Ranking
+from jaxgram.selection.zipf import zipf_ratio
+
+
+def select(
+    run: Run | PathLike,
+    *,
+    by: str = DEFAULT_PREDICTOR,
+    gold: CorpusLike | Scorer | None = None,
+    progress: bool = False,
+) -> Ranking:
+    """Every predictor of every chain on the training sentences, best first.
+
+    `gold` adds the recall of each chain's Viterbi parses, and never changes the order. A run that
+    was shared without its sentences has only its log-likelihood and VAS.
+    """
+    by = _predictor_name(by)
+    run = run if isinstance(run, Run) else Run.open(run)
+    scorer = gold if gold is None or isinstance(gold, Scorer) else prepare_gold(gold)
+    rows = _saved_rows(run)
+    steps = len(rows) * (1 + (scorer is not None))
+    with progress_bar("scoring chains", steps, progress) as bar:
+        if run.setup.text is not None or math.isnan(getattr(rows[0], by)):
+            batch, brackets = batch_for(run.chains[0].grammar, run.sentences), []
+            for index, chain in enumerate(run.chains):
+                row, parses = _measure(chain.grammar, batch)
+                rows[index] = Predictors(*rows[index][:4], *row[4:])
+                brackets.append(brackets_of(parses))
+                bar.advance()
+            shares = agreement(brackets).tolist()
+            rows = [row._replace(agreement=share) for row, share in zip(rows, shares, strict=True)]
+        for index, chain in enumerate(run.chains if scorer else ()):
+            assert scorer is not None
+            recall = scorer.score_spans(parse(chain, scorer.gold).spans).recall
+            rows[index] = rows[index]._replace(recall=recall)
+            bar.advance()
+    return Ranking(rows, by)
+
+
+def rank(run: Run, by: str) -> Ranking:
+    """As `select`, but with no new work where checkpoints hold the predictor."""
+    by, rows = _predictor_name(by), _saved_rows(run)
+    is_saved = by in ("log_likelihood", "vas")
+    return Ranking(rows, by) if is_saved or len(rows) == 1 else select(run, by=by)
+
+
+def predictors(model: Model, corpus: CorpusLike, *, chain: int | None = None) -> Predictors:
+    """The six predictors of Jin & Schuler (2019), for any grammar on any sentences."""
+    grammar = load_grammar(model, chain)
+    return _measure(grammar, batch_for(grammar, read_corpus(corpus)))[0]
+
+
+def tree_predictors(trees: CorpusLike) -> TreePredictors:
+    """The predictors that need only binary trees, from whatever parser."""
+    corpus = read_corpus(trees)
+    for sentence in corpus:
+        sentence.require_annotation()
+    return TreePredictors.of(Parses.from_trees([s.tree for s in corpus if s.tree]))
+
+
+def _measure(grammar: Grammar, batch: Batch) -> tuple[Predictors, Parses]:
+    counts, log_probs = expectations(grammar, batch)
+    parses = viterbi_parses(grammar, batch)
+    with np.errstate(invalid="ignore"):
+        vas = variance_of_average_surprisal(log_probs.astype(float), batch.lengths)
+    zipf = zipf_ratio(np.append(counts.binary, counts.lexical))
+    scores = float(log_probs.sum(dtype=float)), float(vas), *TreePredictors.of(parses), zipf
+    return Predictors(None, None, *scores), parses
+
+
+def _saved_rows(run: Run) -> list[Predictors]:
+    return [
+        Predictors(
+            chain.number, chain.sweeps, chain.log_likelihood[-1].item(), chain.vas[-1].item()
+        )
+        for chain in run.chains
+    ]
+
+
+def _predictor_name(by: str) -> str:
+    name = by.lower().replace("-", "_")
+    name = "log_likelihood" if name in ("ll", "likelihood") else name
+    check_choice("--by", name, PREDICTORS)
+    return name

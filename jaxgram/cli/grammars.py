@@ -1,0 +1,212 @@
+"""The commands that learn, choose and use a PCFG."""
+
+import math
+import sys
+from typing import Annotated, Any
+
+import typer
+
+import jaxgram as jg
+from jaxgram.cli.common import (
+    Encoding,
+    Format,
+    Inputs,
+    Json,
+    MoreGold,
+    Quiet,
+    print_json,
+    print_lines,
+    print_tsv,
+)
+from jaxgram.corpus.text import write_tokenised
+
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="A folder made by induce.")]
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A run folder, or a grammar in NLTK's notation.")
+]
+ChainNumber = Annotated[
+    int | None, typer.Option(help="Use this chain, not the one that select ranks first.")
+]
+Gold = Annotated[
+    list[str] | None, typer.Option(metavar="INPUT", help="Gold trees, to show recall as well.")
+]
+
+
+def demo(quiet: Quiet = False) -> None:
+    """Run both models on a small synthetic corpus."""
+    jg.demo(progress=not quiet)
+
+
+def induce(
+    inputs: Inputs,
+    out: Annotated[str, typer.Option(metavar="DIR", help="The run's folder.")],
+    categories: Annotated[
+        int | None, typer.Option(help="How many; 30, or those of --init.", show_default=False)
+    ] = None,
+    beta: Annotated[float, typer.Option(help="The concentration on each binary rule.")] = 0.2,
+    word_beta: Annotated[float, typer.Option(help="That on each word; the paper has 0.2.")] = 0.1,
+    min_count: Annotated[
+        int, typer.Option(help="Rarer words are classed by shape and ending; the paper has 1.")
+    ] = 4,
+    iterations: Annotated[int, typer.Option(help="Sweeps of each chain.")] = 700,
+    chains: Annotated[int, typer.Option(help="Independent chains.")] = 1,
+    seed: Annotated[int, typer.Option(help="Decides every chain.")] = 0,
+    max_length: Annotated[int, typer.Option(help="Train on no longer sentences.")] = 40,
+    keep_case: Annotated[bool, typer.Option("--keep-case", help="Do not lower-case.")] = False,
+    drop_punct: Annotated[
+        bool, typer.Option("--drop-punct", help="Hide punctuation from the grammar.")
+    ] = False,
+    depth: Annotated[int | None, typer.Option(help="Bound the left-corner depth.")] = None,
+    method: Annotated[str, typer.Option(metavar="gibbs|em", help="The learner.")] = "gibbs",
+    init: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Start every chain from this grammar.")
+    ] = None,
+    keep_every: Annotated[
+        int | None, typer.Option(metavar="N", help="Retain the grammar of every Nth sweep.")
+    ] = None,
+    slurm: Annotated[
+        str | None,
+        typer.Option(metavar="OPTIONS", help="A Slurm job per chain, as in 'time=2:00:00 mem=4G'."),
+    ] = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Learn a grammar from raw sentences. Run again, it resumes or extends the run."""
+    run = jg.induce(
+        jg.read_corpus(inputs, format=format, encoding=encoding),
+        out=out,
+        categories=categories,
+        beta=beta,
+        word_beta=word_beta,
+        min_count=min_count,
+        iterations=iterations,
+        chains=chains,
+        seed=seed,
+        max_length=max_length,
+        keep_case=keep_case,
+        drop_punct=drop_punct,
+        depth=depth,
+        method=method,
+        init=init,
+        keep_every=keep_every,
+        slurm=slurm,
+        progress=not quiet,
+    )
+    if not quiet:
+        print(f"{out}: {repr(run).strip('<>').removeprefix('Run: ')}", file=sys.stderr)
+
+
+def select(
+    folder: Folder,
+    more_gold: MoreGold = None,
+    by: Annotated[
+        str,
+        typer.Option(
+            help="vas, log_likelihood, right_branching, rule_complexity, stack_depth, zipf_ratio "
+            "or agreement."
+        ),
+    ] = "vas",
+    gold: Gold = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Rank the chains of a run, best first, without gold trees."""
+    trees = _gold(gold, more_gold, format, encoding)
+    ranking = jg.select(folder, by=by, gold=trees, progress=not quiet)
+    if json:
+        shown = [name for name in ranking[0]._fields if gold or name != "recall"]
+        print_json([{name: getattr(row, name) for name in shown} for row in ranking])
+    else:
+        print(ranking)
+
+
+def parse(
+    model: Model,
+    inputs: Inputs,
+    decode: Annotated[
+        str,
+        typer.Option(
+            metavar="viterbi|mbr|consensus",
+            help="The likeliest tree, or the most expected brackets under one chain or under all.",
+        ),
+    ] = "viterbi",
+    chain: ChainNumber = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print a bracketed tree for each sentence."""
+    corpus = jg.read_corpus(inputs, format=format, encoding=encoding)
+    trees = jg.parse(model, corpus, decode=decode, chain=chain)
+    print_lines(trees)
+    _note(corpus, trees.unparsed)
+
+
+def score(
+    model: Model,
+    inputs: Inputs,
+    chain: ChainNumber = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Print each sentence's log probability and surprisal, in nats."""
+    corpus = jg.read_corpus(inputs, format=format, encoding=encoding)
+    rows = jg.score(model, corpus, chain=chain)
+    print_tsv(rows[0]._fields, rows)
+    _note(corpus, sum(row.log_prob == -math.inf for row in rows))
+
+
+def export(folder: Folder, chain: ChainNumber = None) -> None:
+    """Print the grammar in NLTK's notation.
+
+    The file is taken as written: it does not lower-case, and it cannot parse unknown words.
+    """
+    sys.stdout.write(jg.export(folder, chain=chain))
+
+
+def generate(
+    model: Model,
+    count: Annotated[int, typer.Option("--count", "-n", help="How many sentences.")] = 10,
+    seed: Annotated[int, typer.Option(help="Decides which.")] = 0,
+    max_length: Annotated[int, typer.Option(help="Draw longer ones again.")] = 512,
+    trees: Annotated[bool, typer.Option("--trees", help="Print their trees.")] = False,
+    chain: ChainNumber = None,
+) -> None:
+    """Print sentences drawn from a grammar."""
+    sentences = jg.generate(model, count, seed=seed, max_length=max_length, chain=chain)
+    print_lines(sentence.tree if trees else write_tokenised(sentence) for sentence in sentences)
+
+
+def report(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A run or a lexicon.")],
+    out: Annotated[str, typer.Option(metavar="FILE.html", help="The page to write.")],
+    more_gold: MoreGold = None,
+    gold: Gold = None,
+    word: Annotated[
+        list[str] | None, typer.Option(help="A head word to show, for a lexicon. May be repeated.")
+    ] = None,
+    format: Format = None,
+    encoding: Encoding = "utf-8",
+    quiet: Quiet = False,
+) -> None:
+    """Write one self-contained HTML page about a run or a lexicon."""
+    trees = _gold(gold, more_gold, format, encoding)
+    jg.report(folder, out, gold=trees, words=word, progress=not quiet)
+
+
+def _gold(
+    first: list[str] | None, more: list[str] | None, format: str | None, encoding: str
+) -> Any:
+    if more and not first:
+        raise jg.JaxgramError(f"unexpected argument {more[0]}; gold trees follow --gold")
+    return first and jg.read_corpus(first + (more or []), format=format, encoding=encoding)
+
+
+def _note(corpus: "jg.Corpus", underivable: int) -> None:
+    if corpus.wordless:
+        print(f"Sentences left out: {corpus.wordless:,} with no words", file=sys.stderr)
+    if underivable:
+        share = f"{underivable:,} of {len(corpus):,} sentences"
+        print(f"The grammar cannot derive {share}", file=sys.stderr)

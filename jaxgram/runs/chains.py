@@ -1,0 +1,109 @@
+"""One chain at one sweep, and its checkpoints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float, UInt32
+
+from jaxgram.errors import InputError
+from jaxgram.pcfg.grammar import Counts, Grammar
+from jaxgram.pcfg.learning import State
+from jaxgram.runs.setup import Setup
+
+_LATEST, _KEPT = "sweep", "sample"
+
+
+@dataclass(frozen=True, eq=False)
+class Chain:
+    """The grammar after some sweeps, and the counts from which it was made.
+
+    The traces score the grammar after each sweep, so their last values are those of `grammar`.
+    """
+
+    number: int
+    key: UInt32[np.ndarray, " 2"]
+    state: State
+    log_likelihood: Float[np.ndarray, " sweeps"]
+    vas: Float[np.ndarray, " sweeps"]
+
+    @property
+    def sweeps(self) -> int:
+        return len(self.vas)
+
+    @property
+    def grammar(self) -> Grammar:
+        return self.state.grammar
+
+    @property
+    def counts(self) -> Counts:
+        return self.state.counts
+
+    def __repr__(self) -> str:
+        scores = (
+            f"log-likelihood {self.log_likelihood[-1:].sum():.1f}, VAS {self.vas[-1:].sum():.4f}"
+        )
+        return f"<Chain {self.number}: {self.sweeps} sweeps, {scores}>"
+
+
+def chain_folder(run: Path, number: int) -> Path:
+    return run / f"chain-{number:03}"
+
+
+def saved_numbers(run: Path) -> list[int]:
+    return [number for number in _numbered(run, "chain") if _saved(run, number, _LATEST)]
+
+
+def save_chain(run: Path, chain: Chain, *, is_sample: bool = False) -> None:
+    """The new checkpoint is whole before the old one goes. Samples are never removed."""
+    from jaxgram.runs import store
+
+    kind = _KEPT if is_sample else _LATEST
+    earlier = _saved(run, chain.number, kind)
+    if chain.sweeps in earlier:
+        return
+    arrays = {"key": chain.key, "log_likelihood": chain.log_likelihood, "vas": chain.vas}
+    for name, counts in chain.counts._asdict().items():
+        arrays |= {name: getattr(chain.grammar, name), f"{name}_counts": counts}
+    store.save(chain_folder(run, chain.number) / f"{kind}-{chain.sweeps:06}", arrays, {})
+    for folder in [] if is_sample else earlier.values():
+        store.remove(folder)
+
+
+def load_chain(run: Path, setup: Setup, number: int) -> Chain | None:
+    """The latest checkpoint, even while another process is replacing it."""
+    while saved := list(_saved(run, number, _LATEST).values()):
+        try:
+            return _load(saved[-1], setup, number)
+        except InputError:
+            if saved[-1].exists():
+                raise
+    return None
+
+
+def load_samples(run: Path, setup: Setup, number: int) -> Iterator[Chain]:
+    return (_load(folder, setup, number) for folder in _saved(run, number, _KEPT).values())
+
+
+def _load(folder: Path, setup: Setup, number: int) -> Chain:
+    from jaxgram.runs import store
+
+    arrays: dict = store.load(folder)[0]
+    if arrays["lexical"].shape != (setup.settings.categories, len(setup.vocabulary)):
+        raise InputError(folder, None, "this checkpoint belongs to another run")
+    grammar = setup.grammar(arrays)
+    counts = Counts(*(arrays[f"{name}_counts"] for name in Counts._fields))
+    state = State(grammar, counts, setup.prior)
+    return Chain(number, arrays["key"], state, arrays["log_likelihood"], arrays["vas"])
+
+
+def _saved(run: Path, number: int, kind: str) -> dict[int, Path]:
+    return _numbered(chain_folder(run, number), kind)
+
+
+def _numbered(parent: Path, prefix: str) -> dict[int, Path]:
+    found = {path.name.removeprefix(f"{prefix}-"): path for path in parent.glob(f"{prefix}-*")}
+    return dict(sorted((int(name), path) for name, path in found.items() if name.isdecimal()))

@@ -1,0 +1,126 @@
+"""The loop that carries chains forward, saving as it goes."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import jax
+import numpy as np
+from jaxtyping import Array, PRNGKeyArray, UInt32
+
+from jaxgram.pcfg import em, gibbs
+from jaxgram.pcfg.batch import pack
+from jaxgram.pcfg.grammar import Counts
+from jaxgram.pcfg.learning import Info, State
+from jaxgram.runs.chains import Chain, chain_folder, load_chain, save_chain
+from jaxgram.runs.folder import BusyError, locked
+from jaxgram.runs.setup import Setup
+from jaxgram.runs.sweeps import ShardedSweeps, ThreadedSweeps, sweeps_for
+
+SECONDS_BETWEEN_SAVES = 30
+_METHODS = {"gibbs": (gibbs.init, gibbs.GIBBS), "em": (em.init, em.EM)}
+_GENERATOR = "threefry2x32"
+
+
+@dataclass
+class Induction:
+    """`report` hears how many sweeps were added, and a note. Without a `folder` nothing is saved."""
+
+    setup: Setup
+    folder: Path | None
+    iterations: int
+    keep_every: int | None
+    report: Callable[[int, str], None]
+    _stop: threading.Event = field(default_factory=threading.Event, init=False)
+
+    def run(self, numbers: Sequence[int]) -> list[Chain]:
+        """Chains that another process holds are left to it, and waited for at the end."""
+        size = self._sweeps.chains_at_once
+        groups = [numbers[start : start + size] for start in range(0, len(numbers), size)]
+        done: dict[int, Chain] = {}
+        with ThreadPoolExecutor(self._sweeps.workers) as pool:
+            try:
+                for job in as_completed([pool.submit(self._take, group) for group in groups]):
+                    done |= job.result()
+                while busy := [number for number in numbers if number not in done]:
+                    self.report(0, f"waiting for another process to finish chain {busy[0]}")
+                    time.sleep(1)
+                    done |= pool.submit(self._take, busy[:size]).result()
+            finally:
+                self._stop.set()  # After Ctrl-C or a fault, each chain saves its last sweep.
+        return [done[number] for number in numbers]
+
+    @cached_property
+    def _sweeps(self) -> ThreadedSweeps | ShardedSweeps:
+        setup = self.setup
+        batch = pack(setup.sentences(), setup.vocabulary, depth=setup.settings.depth)
+        return sweeps_for(_METHODS[setup.settings.method][1], batch)
+
+    def _take(self, numbers: Sequence[int]) -> dict[int, Chain]:
+        with ExitStack() as locks:
+            chains = []
+            for number in [] if self._stop.is_set() else numbers:
+                saved = None
+                if self.folder:
+                    try:
+                        locks.enter_context(locked(chain_folder(self.folder, number)))
+                    except BusyError:
+                        continue
+                    saved = load_chain(self.folder, self.setup, number)
+                chains.append(saved or self._new_chain(number))
+                self.report(min(chains[-1].sweeps, self.iterations), "")
+            return self._advance(chains)
+
+    def _new_chain(self, number: int) -> Chain:
+        setup, settings = self.setup, self.setup.settings
+        key = jax.random.fold_in(jax.random.key(np.uint32(settings.seed), impl=_GENERATOR), number)
+        init = _METHODS[settings.method][0]
+        state = init(key, setup.vocabulary, settings.categories, setup.prior)
+        drawn = {name: getattr(state.grammar, name) for name in Counts._fields}
+        state = state._replace(grammar=setup.grammar(setup.start or drawn))
+        no_trace = np.zeros(0, np.float32)
+        return Chain(number, np.asarray(jax.random.key_data(key)), state, no_trace, no_trace)
+
+    def _advance(self, chains: list[Chain]) -> dict[int, Chain]:
+        """A sweep scores the grammar that it starts from, so each chain runs one sweep ahead."""
+        latest = {chain.number: chain for chain in chains}
+        ahead = {c.number: (c.sweeps, c.state) for c in chains if c.sweeps < self.iterations}
+        last_save = time.monotonic()
+        while ahead:
+            keys = [_sweep_key(latest[number].key, sweep) for number, (sweep, _) in ahead.items()]
+            results = self._sweeps(keys, [state for _, state in ahead.values()])
+            is_stopping = self._stop.is_set()
+            is_due = time.monotonic() - last_save > SECONDS_BETWEEN_SAVES
+            for number, (following, info) in zip(list(ahead), results, strict=True):
+                sweep, state = ahead.pop(number)
+                if sweep > latest[number].sweeps:
+                    latest[number] = self._record(latest[number], state, info)
+                if sweep < self.iterations and not is_stopping:
+                    ahead[number] = sweep + 1, following
+                if self.folder and sweep and (is_due or number not in ahead):
+                    save_chain(self.folder, latest[number])
+            last_save = time.monotonic() if is_due else last_save
+        return latest
+
+    def _record(self, chain: Chain, state: State, info: Info) -> Chain:
+        log_likelihood = np.append(chain.log_likelihood, np.float32(info.log_likelihood))
+        vas = np.append(chain.vas, np.float32(info.vas))
+        chain = replace(chain, state=state, log_likelihood=log_likelihood, vas=vas)
+        if self.folder and self.keep_every and chain.sweeps % self.keep_every == 0:
+            save_chain(self.folder, chain, is_sample=True)
+        self.report(1, f"chain {chain.number} log-likelihood {log_likelihood[-1]:,.0f}")
+        return chain
+
+
+@jax.jit
+def _sweep_key(chain_key: UInt32[Array, " 2"], sweep: int) -> PRNGKeyArray:
+    # Small numbers would repeat the keys into which the first draw splits the chain's own.
+    root = jax.random.fold_in(
+        jax.random.wrap_key_data(chain_key, impl=_GENERATOR), np.uint32(2**31)
+    )
+    return jax.random.fold_in(root, sweep)

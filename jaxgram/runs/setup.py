@@ -1,0 +1,151 @@
+"""All that the chains of a run share, and the files that hold it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxgram.corpus.files import read_text, write_text
+from jaxgram.corpus.sentence import NO_WORDS, Corpus, Sentence
+from jaxgram.corpus.text import read_tokenised, write_tokenised
+from jaxgram.corpus.vocabulary import Vocabulary
+from jaxgram.errors import InputError, JaxgramError
+from jaxgram.pcfg.grammar import Counts, Grammar
+from jaxgram.pcfg.learning import Prior
+from jaxgram.runs.folder import (
+    MANIFEST,
+    check_same_run,
+    locked,
+    read_manifest,
+    write_manifest,
+)
+from jaxgram.runs.settings import Settings
+
+KIND = "pcfg"
+SENTENCES, _VOCABULARY, _START = "sentences.txt", "vocabulary.json", "init"
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    """`text` is the training sentences, if the run still has them. `start` is from `--init`."""
+
+    settings: Settings
+    vocabulary: Vocabulary
+    text: str | None
+    left_out: dict[str, int]
+    start: Mapping[str, np.ndarray] | None = None
+    names: tuple[str, ...] | None = None
+
+    @classmethod
+    def of(cls, corpus: Corpus, settings: Settings) -> Setup:
+        reader = Vocabulary((), drop_punct=settings.drop_punct)
+        short = [sentence for sentence in corpus if len(sentence) <= settings.max_length]
+        kept = [
+            tuple(reader.tokens(sentence))
+            for sentence in short
+            if not (settings.drop_punct and all(sentence.punctuation()))
+        ]
+        reasons = {
+            f"longer than {settings.max_length} words": len(corpus) - len(short),
+            NO_WORDS: corpus.wordless + len(short) - len(kept),
+        }
+        if not kept:
+            limit = f"--max-length is {settings.max_length}"
+            raise JaxgramError(f"no sentence is left to train on; {limit}")
+        vocabulary = Vocabulary.of(
+            kept, min_count=settings.min_count, lower_case=not settings.keep_case
+        )
+        return cls(
+            settings,
+            replace(vocabulary, drop_punct=settings.drop_punct),
+            "".join(f"{write_tokenised(words)}\n" for words in kept),
+            {reason: count for reason, count in reasons.items() if count},
+        )
+
+    def starting_from(self, grammar: Grammar) -> Setup:
+        """A word that the grammar cannot derive starts alike under all its preterminals."""
+        if grammar.categories != self.settings.categories:
+            cause = f"--init has {grammar.categories} categories"
+            raise JaxgramError(f"{cause}, but --categories is {self.settings.categories}")
+        ids = replace(grammar.vocabulary, drop_punct=False).encode(self.vocabulary.words)
+        table = np.asarray(grammar.by_word().leaves)
+        typical = np.where(np.isfinite(table).any(0), -np.log(len(ids)), -np.inf)
+        lexical = np.where(np.isfinite(table[ids]).any(1, keepdims=True), table[ids], typical).T
+        weights = Counts(grammar.root, grammar.binary, lexical)._asdict()
+        start = {name: np.asarray(array, np.float32) for name, array in weights.items()}
+        return replace(self, start=start, names=grammar.names)
+
+    @property
+    def prior(self) -> Prior:
+        values: Any = np.array([self.settings.beta, self.settings.word_beta], np.float32)
+        return Prior(*values)
+
+    def grammar(self, weights: Mapping[str, Any]) -> Grammar:
+        root, binary, lexical = (weights[name] for name in Counts._fields)
+        return Grammar(root, binary, lexical, self.vocabulary, self.names, self.settings.depth)
+
+    def sentences(self) -> Corpus:
+        if self.text is None:
+            raise JaxgramError(f"this needs the training sentences, and the run has no {SENTENCES}")
+        # With these tags none of the tokens is taken for punctuation and dropped after all.
+        lines = read_tokenised(self.text, SENTENCES)
+        return Corpus(tuple(Sentence(line.words, ("X",) * len(line)) for line in lines))
+
+    def save(self, folder: Path) -> None:
+        """Start the run's folder, or complete it if it is this very run's."""
+        files = {_VOCABULARY: json.dumps(asdict(self.vocabulary), ensure_ascii=False)}
+        files[SENTENCES] = self.text or ""
+        start = self.start and _digest(b"".join(array.tobytes() for array in self.start.values()))
+        identity = {
+            "settings": asdict(self.settings),
+            "sha256": {name: _digest(files[name].encode()) for name in sorted(files)},
+            "init": start,
+            "names": self.names,
+        }
+        check_same_run(folder, KIND, identity)
+        with locked(folder, wait=True):
+            check_same_run(folder, KIND, identity)
+            if not (folder / MANIFEST).exists():
+                write_manifest(folder, KIND, {**identity, "left_out": self.left_out})
+            for name, text in files.items():
+                if not (folder / name).exists():
+                    write_text(folder / name, text)
+            if self.start and not (folder / _START).exists():
+                from jaxgram.runs import store
+
+                store.save(folder / _START, self.start, {})
+
+    @classmethod
+    def load(cls, folder: Path) -> Setup:
+        from jaxgram.runs import store
+
+        manifest = read_manifest(folder)
+        if manifest.get("kind") != KIND:
+            raise InputError(folder, None, f"holds a {manifest.get('kind')} run, not a grammar")
+        try:
+            settings, digests = Settings(**manifest["settings"]), dict(manifest["sha256"])
+            left_out, names, has_start = (manifest[key] for key in ("left_out", "names", "init"))
+        except (KeyError, TypeError, ValueError):
+            raise InputError(folder / MANIFEST, None, "this file of the run is damaged") from None
+
+        def checked(name: str) -> str:
+            text = read_text(folder / name)
+            if _digest(text.encode()) != digests.get(name):
+                raise InputError(folder / name, None, "this file of the run is damaged or changed")
+            return text
+
+        fields = json.loads(checked(_VOCABULARY)).items()
+        frozen: Any = {key: tuple(v) if isinstance(v, list) else v for key, v in fields}
+        text = checked(SENTENCES) if (folder / SENTENCES).exists() else None
+        start = store.load(folder / _START)[0] if has_start else None
+        return cls(settings, Vocabulary(**frozen), text, left_out, start, names and tuple(names))
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,1 @@
+"""Predictors of a grammar's accuracy that need no gold trees."""

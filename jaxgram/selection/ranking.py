@@ -1,0 +1,60 @@
+"""A row of predictors for each grammar, and their order."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+PREDICTORS = (
+    "log_likelihood",
+    "vas",
+    "right_branching",
+    "rule_complexity",
+    "stack_depth",
+    "zipf_ratio",
+    "agreement",
+)
+DEFAULT_PREDICTOR = "vas"
+# Jin & Schuler expect simpler grammars and shallower trees to be the more accurate.
+_LOWER_IS_BETTER = ("rule_complexity", "stack_depth")
+
+
+class Predictors(NamedTuple):
+    """A figure is NaN where it is undefined, as is the agreement of a lone chain."""
+
+    chain: int | None
+    sweeps: int | None
+    log_likelihood: float
+    vas: float
+    right_branching: float = math.nan
+    rule_complexity: float = math.nan
+    stack_depth: float = math.nan
+    zipf_ratio: float = math.nan
+    agreement: float = math.nan
+    recall: float = math.nan
+
+
+class Ranking(list[Predictors]):
+    """Best first. `pandas.DataFrame` takes it as it is."""
+
+    def __init__(self, rows: Iterable[Predictors], by: str) -> None:
+        def badness(row: Predictors) -> float:
+            value = getattr(row, by) * (1 if by in _LOWER_IS_BETTER else -1)
+            return math.inf if math.isnan(value) else value
+
+        super().__init__(sorted(rows, key=badness))
+        self.by = by
+
+    def table(self) -> list[list[str]]:
+        """A header and rows of text, without the columns that are undefined throughout."""
+        decimals = Predictors(0, 0, 1, 4, 3, 0, 3, 1, 3, 2)._asdict()
+        columns = [
+            [name, *(f"{value:.{decimals[name]}f}" for value in values)]
+            for name, *values in zip(Predictors._fields, *self, strict=True)
+            if not all(map(math.isnan, values))
+        ]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def __repr__(self) -> str:
+        table = self.table()
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in table)
