@@ -1,7 +1,6 @@
 """`python -m experiments.eisner_2002 TREEBANK --out DIR`."""
 
 import json
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -11,6 +10,7 @@ import typer
 import jaxgram as jg
 from experiments.eisner_2002.data import PAPER_TRAINING_ENTRIES, choose_verbs, split_corpus
 from experiments.eisner_2002.study import MODELS, Study, Table
+from jaxgram.cli.main import run_as_program
 from jaxgram.corpus.files import write_text
 from jaxgram.errors import check_choice
 
@@ -73,7 +73,4 @@ def run(
 
 
 if __name__ == "__main__":
-    try:
-        app()
-    except (jg.JaxgramError, OSError) as error:
-        sys.exit(f"error: {error}")
+    run_as_program(app)

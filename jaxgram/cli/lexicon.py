@@ -15,7 +15,7 @@ from jaxgram.cli.common import (
     print_lines,
     print_tsv,
 )
-from jaxgram.corpus.escape import escape_for_text
+from jaxgram.lexicon.entries import entry_lines, word_cell
 
 app = typer.Typer(
     rich_markup_mode=None,
@@ -41,8 +41,6 @@ def extract(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Print a treebank's entries: head word, tab, frame."""
-    from jaxgram.lexicon.entries import entry_lines
-
     corpus = jg.read_corpus(inputs, format=format, encoding=encoding)
     entries = jg.lexicon.extract(
         corpus, category=category, drop_conjunctions=drop_conjunctions, keep_case=keep_case
@@ -104,7 +102,7 @@ def score(
     """Print each entry's log probability, in nats."""
     queries = jg.lexicon.read_entries(entries, encoding=encoding)
     rows = jg.lexicon.restore_lexicon(folder).score(queries)
-    print_tsv(rows[0]._fields, (row._replace(word=escape_for_text(row.word)) for row in rows))
+    print_tsv(rows[0]._fields, (row._replace(word=word_cell(row.word)) for row in rows))
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -105,7 +106,9 @@ class BackoffLexicon(Lexicon):
 
         bounds = [(-_PARAMETER_BOUND, _PARAMETER_BOUND)] * self.parameters.size
         best = minimize(loss, self.parameters.ravel(), method="L-BFGS-B", bounds=bounds).x
-        return BackoffLexicon(self.name, self.entries, best.reshape(-1, 2))
+        tuned = copy(self)
+        tuned.parameters = best.reshape(-1, 2)
+        return tuned
 
     def state(self) -> State:
         return {"backoff": self.parameters}, {}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from jaxgram.lexicon.entries import HEAD, Frame
 
-ANY = "<any>"
+ANY = "<any symbol>"  # No symbol has a space, so none is mistaken for this.
 
 
 class Rewrite(NamedTuple):

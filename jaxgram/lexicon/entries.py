@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from jaxgram.corpus.escape import escape_for_text, unescape
+from jaxgram.corpus.escape import escape_for_double_quotes, escape_for_text, unescape
 from jaxgram.corpus.files import PathLike, read_text, source_name, write_text
 from jaxgram.errors import InputError, JaxgramError
 
@@ -18,8 +18,8 @@ Head = tuple[str, str]
 """What a model is given: the head word and the category."""
 
 # As a spreadsheet writes it. A quotation mark that is a symbol has a space beside it.
-_QUOTED_FRAME = re.compile(r'"\S.*(?<=\S)"')
-_COLUMN_BREAK = re.compile(r"\s*\t\s*")
+_QUOTED = re.compile(r'"(?!\s)(?:[^"]|"")+(?<!\s)"')
+_COUNT_COLUMNS = frozenset({"count", "freq", "frequency"})
 
 
 class Entry(NamedTuple):
@@ -97,22 +97,48 @@ def _row_entry(row: Sequence[str], number: int) -> Entry:
 
 
 def _table_entries(text: str, source: str) -> Iterator[Entry]:
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
-        cells = _COLUMN_BREAK.split(line)
-        is_header = tuple(map(str.lower, cells)) in (Entry._fields[:2], Entry._fields)
-        if line and not is_header:
-            if any(map(_QUOTED_FRAME.fullmatch, cells[1:2])):
-                cause = "the frame is wrapped in quotation marks; save the table without them"
-                raise InputError(source, number, cause)
-            word = unescape(" ".join(cells[0].split()))
-            yield checked_entry([word, *cells[1:]], source, number)
+    header: list[str] = []
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = _cells(line)
+        names = [cell.lower() for cell in cells]
+        if {"word", "frame"} <= set(names) and HEAD not in line.split():
+            if _COUNT_COLUMNS.intersection(names):
+                raise InputError(source, number, "counts are not read; repeat each row instead")
+            header = names
+        elif any(cells):
+            filled = list(filter(None, cells))
+            word, *rest = _by_name(header, cells, source, number) if header else filled
+            yield checked_entry([unescape(word), *rest], source, number)
+
+
+def _cells(line: str) -> list[str]:
+    """Without a spreadsheet's quoting. A lone `"it's"` is a word with its quotation marks."""
+    cells = [" ".join(cell.split()) for cell in line.split("\t")]
+    quoted = [cell for cell in cells if _QUOTED.fullmatch(cell)]
+    if len(quoted) == 1 and '""' not in quoted[0] and " " not in quoted[0]:
+        return cells
+    return [cell[1:-1].replace('""', '"') if cell in quoted else cell for cell in cells]
+
+
+def _by_name(header: list[str], cells: list[str], source: str, line: int) -> list[str]:
+    if len(cells) != len(header):  # Tabs that only line the columns up.
+        header, cells = list(filter(None, header)), list(filter(None, cells))
+    row = dict(zip(header, cells, strict=False))
+    if len(cells) > len(header) or not (row.get("word") and row.get("frame")):
+        raise InputError(source, line, "this row does not fit the columns that the header names")
+    return [row["word"], row["frame"], row.get("category") or DEFAULT_CATEGORY]
+
+
+def word_cell(word: str) -> str:
+    """A word as a table holds it, so that it is read back unchanged."""
+    return escape_for_double_quotes(word) if word.count('"') > 1 else escape_for_text(word)
 
 
 def entry_lines(entries: Sequence[Entry]) -> Iterator[str]:
     """The rows of a table. It has a third column unless every category is `S`."""
     columns = 2 if all(entry.category == DEFAULT_CATEGORY for entry in entries) else 3
     for word, frame, category in entries:
-        yield "\t".join((escape_for_text(word), frame, category)[:columns])
+        yield "\t".join((word_cell(word), frame, category)[:columns])
 
 
 def write_entries(entries: EntriesLike, path: PathLike) -> None:

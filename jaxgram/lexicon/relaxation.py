@@ -14,6 +14,7 @@ from jaxgram.lexicon.indexing import AnyArray, take
 
 MAX_STEPS = 500
 _ROUNDING_ERRORS_ALLOWED = 100
+_LARGEST_RISE, _ROUGHNESS = 70.0, 0.25
 
 
 class Network(NamedTuple):
@@ -51,16 +52,25 @@ def _iterate(
     return value, (converged, steps)
 
 
-def best_paths(
-    network: Network, slack: float = 0.0, max_steps: int = MAX_STEPS
-) -> Float[Array, " vertices"]:
-    """The log weight of the best path to each vertex, to within `slack` for each arc on it."""
-    log_inflow, log_weight, source, target = jax.lax.stop_gradient(network)
+def best_paths(network: Network) -> Float[Array, " vertices"]:
+    """The log weight of the best path to each vertex."""
+    log_inflow, log_weight, source, target = network
 
     def update(best: Array) -> Array:
         return best.at[target].max(take(best, source) + log_weight, mode="drop")
 
-    return _iterate(update, log_inflow, lambda old, new: new - old <= slack, max_steps)[0]
+    return _iterate(update, log_inflow, jnp.equal, MAX_STEPS)[0]
+
+
+def _rough_log_flow(network: Network, max_steps: int) -> Float[Array, " vertices"]:
+    """A lower bound on the log flow, near enough that the flow relative to it cannot overflow."""
+    log_inflow, log_weight, source, target = jax.lax.stop_gradient(network)
+
+    def update(old: Array) -> Array:
+        rise = jnp.minimum(log_weight + take(old, source) - take(old, target), _LARGEST_RISE)
+        return old + jnp.log(jnp.exp(log_inflow - old).at[target].add(jnp.exp(rise), mode="drop"))
+
+    return _iterate(update, log_inflow, lambda old, new: new - old <= _ROUGHNESS, max_steps)[0]
 
 
 @jax.jit(static_argnames="max_steps")
@@ -71,8 +81,8 @@ def relax(network: Network, max_steps: int = MAX_STEPS) -> Flow:
     the steps. `converged` is false if cycles amplify the flow without bound.
     """
     log_inflow, log_weight, source, target = network
-    # Flows are held relative to the best path, as those of long frames would underflow.
-    scale = best_paths(network, slack=0.25, max_steps=max_steps)
+    # Flows are held relative to a rough estimate, as those of long frames would underflow.
+    scale = _rough_log_flow(network, max_steps)
     weight = jnp.exp(log_weight + take(scale, source) - take(scale, target))
     tolerance = _ROUNDING_ERRORS_ALLOWED * jnp.finfo(weight.dtype).eps
 
@@ -101,7 +111,7 @@ def relax(network: Network, max_steps: int = MAX_STEPS) -> Flow:
         backwards,
         has_aux=True,
     )
-    # The flow includes the best path's, unless a cycle has let that grow without end.
+    # The estimate is a lower bound, unless a cycle has let it grow without end.
     return Flow(jnp.log(flow) + scale, converged & jnp.all(flow > 0.5), steps)
 
 

@@ -1,3 +1,4 @@
+import csv
 import gzip
 
 import pandas as pd
@@ -12,7 +13,9 @@ TABLE = "fund\tTO _ NP\nmerge\tNP _ PP .\n"
 ENTRIES = [Entry("fund", "TO _ NP"), Entry("merge", "NP _ PP .")]
 
 characters = st.characters(codec="utf-8", exclude_characters="\0")
-words = st.text(characters, min_size=1) | st.sampled_from(["word", "-SP-", "a b", '"', "#", "_"])
+words = st.text(characters, min_size=1) | st.sampled_from(
+    ["word", "-SP-", "a b", '"', '"a""b"', "#", "_"]
+)
 symbols = st.sampled_from(['"', "-LRB-", "''"]) | st.text(
     characters, min_size=1, max_size=5
 ).filter(lambda text: text.split() == [text] != ["_"] and not text.isdigit() and '"' not in text)
@@ -54,11 +57,33 @@ def test_any_text_is_read_or_refused_in_one_line(path, text):
         TABLE.rstrip(),
         "word\tframe\n" + TABLE,
         TABLE.replace("\n", "\tS\n"),
+        "word\t\tframe\n" + TABLE,
+        "Frame\tNotes\tWord\nTO _ NP\t\tfund\nNP _ PP .\trare\tmerge\n",
     ],
 )
 def test_layout_changes_nothing(path, text):
     path.write_bytes(text.encode())
     assert jg.lexicon.read_entries(path) == ENTRIES
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize(("header", "index"), [(True, True), (True, False), (False, False)])
+def test_tables_saved_by_pandas(path, quoting, header, index):
+    entries = [*ENTRIES, Entry('"it\'s"', "_"), Entry("said", '" S " NP _'), Entry('"', '" _ "')]
+    pd.DataFrame(entries).to_csv(path, sep="\t", quoting=quoting, header=header, index=index)
+    assert jg.lexicon.read_entries(path) == entries
+
+
+def test_quotation_marks_that_are_text_are_kept(path):
+    path.write_text('"it\'s"\t" S _ "\n')
+    assert jg.lexicon.read_entries(path) == [Entry('"it\'s"', '" S _ "')]
+
+
+@pytest.mark.parametrize("row", ["fund\tTO _\tNP", "\tTO _ NP", "fund"])
+def test_a_row_must_fit_its_header(path, row):
+    path.write_text(f"word\tframe\n{row}\n")
+    with pytest.raises(jg.InputError, match=r"line 2: .* header"):
+        jg.lexicon.read_entries(path)
 
 
 def test_compressed_table(tmp_path):
@@ -75,7 +100,7 @@ def test_compressed_table(tmp_path):
         ("fund\t_\tS\t3", "4 column"),
         ("fund\tTO _\tNP PP", "not a single symbol"),
         ("fund\tTO _ NP\t12", "repeat the row"),
-        ('"fund"\t"TO _ NP"', "quotation marks"),
+        ("word\tframe\tcount", "repeat each row"),
         ("fund\t_" + " NP" * MAX_FRAME_LENGTH, f"the limit is {MAX_FRAME_LENGTH}"),
     ],
 )

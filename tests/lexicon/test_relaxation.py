@@ -67,6 +67,15 @@ def test_flows_far_below_the_range_of_float32():
     np.testing.assert_allclose(log_flow, -20.0 * np.arange(41), atol=1e-3)
 
 
+def test_more_paths_than_float32_can_count():
+    """Inserting a symbol into a run of the same symbol gives parallel arcs like these."""
+    source = np.repeat(np.arange(60), 8)
+    network = Network(-99.0 * np.arange(61), np.full(len(source), -3.0), source, source + 1)
+    log_flow, converged, _ = relax(network)
+    assert converged
+    np.testing.assert_allclose(log_flow, (np.log(8) - 3) * np.arange(61), atol=1e-3)
+
+
 def test_best_paths_are_shortest_paths():
     network = random_network(4)
     lengths = np.zeros((31, 31))
