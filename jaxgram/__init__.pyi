@@ -37,5 +37,7 @@ from .pcfg.batch import pack as pack
 from .pcfg.grammar import Grammar as Grammar
 from .pcfg.inference import log_prob as log_prob
 from .runs.chains import Chain as Chain
+from .runs.chains import saved_sweeps as saved_sweeps
 from .runs.cluster import run_jobs as run_jobs
+from .runs.cost import sweep_seconds as sweep_seconds
 from .selection.zipf import zipf_ratio as zipf_ratio

@@ -2,8 +2,13 @@ import os
 from pathlib import Path
 
 import hypothesis
-import jax
 import pytest
+
+# Tests, and the commands that they start, compile each program once between them.
+os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(Path(__file__).parents[1] / ".compiled"))
+os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.2")
+
+import jax
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
 

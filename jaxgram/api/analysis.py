@@ -13,9 +13,9 @@ from jaxgram.pcfg.batch import MAX_LENGTH, Batch, Block, pack
 from jaxgram.pcfg.chart import Weights
 from jaxgram.pcfg.em import expect
 from jaxgram.pcfg.grammar import Counts, Grammar
-from jaxgram.pcfg.inference import add_expected, block_log_prob
+from jaxgram.pcfg.inference import add_expected, score_block
 from jaxgram.pcfg.parses import Parses
-from jaxgram.runs.threads import count_blocks, in_threads, jitted, map_blocks
+from jaxgram.runs.threads import count_blocks, exactly_compiled, in_threads, jitted, map_blocks
 
 
 def batch_for(grammar: Grammar, corpus: Corpus) -> Batch:
@@ -28,7 +28,8 @@ def batch_for(grammar: Grammar, corpus: Corpus) -> Batch:
 
 
 def log_probs(grammar: Grammar, batch: Batch) -> Float[np.ndarray, " sentences"]:
-    return batch.in_input_order(np.stack(list(map_blocks(block_log_prob, grammar, batch.split()))))
+    scores = map_blocks(exactly_compiled(score_block), grammar, batch.split())
+    return batch.in_input_order(np.stack(list(scores)))
 
 
 def expectations(grammar: Grammar, batch: Batch) -> tuple[Counts, Float[np.ndarray, " sentences"]]:
@@ -42,7 +43,7 @@ def marginals(grammar: Grammar, batch: Batch, labelled: bool) -> list[np.ndarray
     """For each sentence, a table by start and end."""
     tables: dict[int, np.ndarray] = {}
     blocks = batch.split()
-    results = map_blocks(decoding.labelled_marginals, grammar, blocks)
+    results = map_blocks(exactly_compiled(decoding.labelled_marginals), grammar, blocks)
     for block, result in zip(blocks, results, strict=True):
         cells = np.asarray(result) if labelled else np.sum(np.asarray(result), 1)
         for slot, length in enumerate(block.lengths[block.lengths > 0].tolist()):
@@ -56,7 +57,7 @@ def marginals(grammar: Grammar, batch: Batch, labelled: bool) -> list[np.ndarray
 
 
 def viterbi_parses(grammar: Grammar, batch: Batch) -> Parses:
-    return Parses.from_blocks(batch, map_blocks(decoding.viterbi, grammar, batch.split()))
+    return Parses.from_blocks(batch, map_blocks(jitted(decoding.viterbi), grammar, batch.split()))
 
 
 def consensus_parses(grammars: Sequence[Grammar], batch: Batch) -> Parses:
@@ -67,7 +68,7 @@ def consensus_parses(grammars: Sequence[Grammar], batch: Batch) -> Parses:
         block = jax.device_put(block)
 
         def marginals_under(table: Weights) -> Array:
-            return jitted(decoding.labelled_marginals)(
+            return exactly_compiled(decoding.labelled_marginals)(
                 jitted(Weights.at_tokens)(table, block), block
             )
 

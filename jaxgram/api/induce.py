@@ -48,8 +48,7 @@ def induce(
     `chains` is a count, or the numbers of the chains to run. `categories` is 30, or as many as
     `init` has. `word_beta=0.2, min_count=1` is the paper's model.
 
-    >>> run = induce([["dogs", "bark"], ["cats", "purr"]], categories=3, iterations=5, progress=False)
-    >>> run
+    >>> induce([["dogs", "bark"], ["cats", "purr"]], categories=3, iterations=5, progress=False)
     <Run: gibbs, 1 chain of 5 sweeps, 3 categories, 4 words>
     """
     start = None if init is None else load_grammar(init)

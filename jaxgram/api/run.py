@@ -13,7 +13,7 @@ from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.errors import InputError, JaxgramError
 from jaxgram.pcfg.grammar import Grammar
 from jaxgram.pcfg.notation import from_nltk, read_grammar
-from jaxgram.runs.chains import Chain, load_chain, load_samples, saved_numbers
+from jaxgram.runs.chains import Chain, load_chain, load_samples, saved_sweeps
 from jaxgram.runs.settings import Settings
 from jaxgram.runs.setup import Setup
 from jaxgram.selection.ranking import DEFAULT_PREDICTOR
@@ -31,7 +31,7 @@ class Run:
     def open(cls, folder: PathLike) -> Run:
         path = Path(folder)
         setup = Setup.load(path)
-        chains = [load_chain(path, setup, number) for number in saved_numbers(path)]
+        chains = [load_chain(path, setup, number) for number in saved_sweeps(path)]
         if not any(chains):
             cause = "no chain has been saved yet; run the same induce command again"
             raise InputError(folder, None, cause)

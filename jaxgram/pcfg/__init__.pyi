@@ -10,3 +10,4 @@ from .learning import Info as Info
 from .learning import Prior as Prior
 from .learning import State as State
 from .learning import variance_of_average_surprisal as variance_of_average_surprisal
+from .notation import read_grammar as read_grammar

@@ -23,7 +23,7 @@ MAX_LENGTH = 512
 # Each class of split counts is compiled once, and a tile is padded up to its class.
 SPLIT_CLASSES = (4, 8, 12, 16, 24, 32, 40, 64, 96, 128, 192, 256, 384, 512)
 # The longest sentence is rounded up to one of these, so that few programs serve all inputs.
-_MOST_SPLITS = (40, 64, 128, 256, 512)
+_MOST_SPLITS = (8, 40, 64, 128, 256, 512)
 
 
 class Sizes(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -12,6 +12,8 @@ from jaxgram.pcfg.batch import SPLIT_CLASSES, Block
 from jaxgram.pcfg.semiring import LOG, SCALED, Semiring, finite_max
 
 T = TypeVar("T")
+Attempt = Callable[..., tuple[T, Bool[Array, ""]]]
+"""Takes a semiring first. Returns a result, and whether nothing in it underflowed."""
 
 # Underflow takes about 1e-38 from each term of a sum. A sum this large has lost nothing that shows.
 _SAFE_SUM = 1e-28
@@ -80,9 +82,7 @@ def combine(
 ) -> Float[Array, "spans lanes"]:
     """The span kernel: sum left ⊗ right over the splits, then meet the rules once."""
     right = semiring.times(right, semiring.from_log(split_scales)[..., None])
-    # Without the barrier XLA folds the transpose into the product, which is then thrice as slow.
-    left = jax.lax.optimization_barrier(left[..., : len(rules)].mT)
-    pairs = semiring.matmul(left, right)
+    pairs = semiring.outer_sum(left[..., : len(rules)], right)
     return semiring.matmul(pairs.reshape(len(pairs), -1), rules.reshape(-1, rules.shape[-1]))
 
 
@@ -117,7 +117,7 @@ def fold_tiles(
         return visit(Tile(len(block.words) + first, width > 0, *children), carry)
 
     classes = list(enumerate(SPLIT_CLASSES[: len(block.class_ends)]))
-    if semiring is LOG:  # Seldom run but always compiled, so it gets fewer loops.
+    if semiring is LOG:  # Seldom run, so it gets fewer loops to compile.
         classes = classes[::-4][::-1]
     ends = [block.class_ends[index] for index, _ in classes]
     loops = list(zip(classes, [jnp.int32(0), *ends[:-1]], ends, strict=True))
@@ -183,10 +183,12 @@ def totals(
     return (LOG if semiring is SCALED else semiring).total(scores) + scales
 
 
-def exactly(compute: Callable[[Semiring], tuple[T, Bool[Array, ""]]]) -> T:
+def exactly(attempt: Attempt[T], *arguments: Any) -> T:
     """Compute with scaled products, and again in log space if they may have underflowed."""
     # Under vmap a conditional would always run both branches. A loop does not.
     result, _ = jax.lax.while_loop(
-        lambda attempt: ~attempt[1], lambda _: (compute(LOG)[0], jnp.bool(True)), compute(SCALED)
+        lambda outcome: ~outcome[1],
+        lambda _: (attempt(LOG, *arguments)[0], jnp.bool(True)),
+        attempt(SCALED, *arguments),
     )
     return result

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jaxtyping import Array, Float
+from jaxtyping import Array, Bool, Float
 
 from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.chart import Weights, inside
 from jaxgram.pcfg.descent import Nodes, descend
-from jaxgram.pcfg.inference import block_expectations
-from jaxgram.pcfg.semiring import MAX
+from jaxgram.pcfg.inference import expect_block
+from jaxgram.pcfg.semiring import MAX, Semiring
 
 
 class Decoded(NamedTuple):
@@ -21,12 +21,14 @@ def viterbi(weights: Weights, block: Block) -> Decoded:
     return Decoded(descend(MAX, weights, block, inside(MAX, weights, block)))
 
 
-def labelled_marginals(weights: Weights, block: Block) -> Float[Array, "cells categories"]:
+def labelled_marginals(
+    semiring: Semiring, weights: Weights, block: Block
+) -> tuple[Float[Array, "cells categories"], Bool[Array, ""]]:
     """The probability of each category over each span, in the cell of the root's state."""
-    marginals = block_expectations(weights, block)[1].marginals
-    if block.depth is None:
-        return marginals
-    return jnp.zeros_like(marginals).at[block.shared_cells()].add(marginals)
+    (_, (_, marginals)), is_exact = expect_block(semiring, weights, block)
+    if block.depth is not None:
+        marginals = jnp.zeros_like(marginals).at[block.shared_cells()].add(marginals)
+    return marginals, is_exact
 
 
 def minimum_bayes_risk(

@@ -2,25 +2,26 @@
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, PRNGKeyArray
+from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.pcfg import gibbs
 from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.chart import Weights
 from jaxgram.pcfg.grammar import Counts, Grammar
-from jaxgram.pcfg.inference import add_expected, block_expectations
+from jaxgram.pcfg.inference import add_expected, expect_block
 from jaxgram.pcfg.learning import Learner, Prior, State, estimate
+from jaxgram.pcfg.semiring import Semiring
 
 # Too small to show in a float32 likelihood. It keeps new text parsable, and the chart scaled.
 _LEAST_COUNT = 1e-15
 
 
 def expect(
-    weights: Weights, block: Block, key: PRNGKeyArray | None = None
-) -> tuple[Float[Array, " sentences"], Weights]:
-    log_probs, expectations = block_expectations(weights, block)
-    return log_probs, expectations.counts
+    semiring: Semiring, weights: Weights, block: Block, key: PRNGKeyArray | None = None
+) -> tuple[tuple[Float[Array, " sentences"], Weights], Bool[Array, ""]]:
+    (log_probs, expectations), is_exact = expect_block(semiring, weights, block)
+    return (log_probs, expectations.counts), is_exact
 
 
 def maximise(key: PRNGKeyArray, like: Grammar, counts: Counts, prior: Prior) -> Grammar:

@@ -9,7 +9,7 @@ from jaxtyping import Array, Bool, Float, PRNGKeyArray
 
 from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.pcfg.batch import Block
-from jaxgram.pcfg.chart import Weights, exactly, inside, totals
+from jaxgram.pcfg.chart import Weights, inside, totals
 from jaxgram.pcfg.descent import DRAWS_PER_NODE, Nodes, descend
 from jaxgram.pcfg.dirichlet import log_gamma
 from jaxgram.pcfg.grammar import Counts, Grammar
@@ -18,8 +18,8 @@ from jaxgram.pcfg.semiring import Semiring
 
 
 def draw_trees(
-    weights: Weights, block: Block, key: PRNGKeyArray
-) -> tuple[Float[Array, " sentences"], Nodes]:
+    semiring: Semiring, weights: Weights, block: Block, key: PRNGKeyArray
+) -> tuple[tuple[Float[Array, " sentences"], Nodes], Bool[Array, ""]]:
     """A tree for each sentence from its exact posterior, whatever else is in the block."""
 
     def uniforms_of(sentence_key: PRNGKeyArray, token: Array) -> Array:
@@ -28,13 +28,9 @@ def draw_trees(
     keys = jax.vmap(partial(jax.random.fold_in, key))(block.numbers)
     tokens = jnp.arange(len(block.words)) - block.offsets[block.owner]
     uniforms = jax.vmap(uniforms_of)(keys[block.owner], tokens)
-
-    def draw(semiring: Semiring) -> tuple[tuple[Array, Nodes], Bool[Array, ""]]:
-        chart = inside(semiring, weights, block)
-        nodes = descend(semiring, weights, block, chart, uniforms)
-        return (totals(semiring, weights, block, chart), nodes), chart.is_exact
-
-    return exactly(draw)
+    chart = inside(semiring, weights, block)
+    nodes = descend(semiring, weights, block, chart, uniforms)
+    return (totals(semiring, weights, block, chart), nodes), chart.is_exact
 
 
 def count_rules(counts: Counts, block: Block, nodes: Nodes) -> Counts:

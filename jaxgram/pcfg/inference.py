@@ -15,48 +15,46 @@ from jaxgram.pcfg.outside import Expectations, outside
 from jaxgram.pcfg.semiring import SCALED, Semiring
 
 
-def _filled(weights: Weights, block: Block) -> tuple[Float[Array, " sentences"], Chart]:
-    """The log probabilities and the chart, whose `is_exact` tells that it is the scaled one."""
-
-    def fill(semiring: Semiring) -> tuple[tuple[Array, Chart], Bool[Array, ""]]:
-        chart = inside(semiring, weights, block)
-        chart = chart._replace(is_exact=chart.is_exact & (semiring is SCALED))
-        return (totals(semiring, weights, block, chart), chart), chart.is_exact
-
-    return exactly(fill)
+def score_block(
+    semiring: Semiring, weights: Weights, block: Block
+) -> tuple[Float[Array, " sentences"], Bool[Array, ""]]:
+    chart = inside(semiring, weights, block)
+    return totals(semiring, weights, block, chart), chart.is_exact
 
 
-def _expect(weights: Weights, block: Block, chart: Chart, sentence_weights: Array) -> Expectations:
-    return exactly(
-        lambda semiring: (
-            outside(semiring, weights, block, chart, sentence_weights),
-            chart.is_exact,
-        )
-    )
+def expect_block(
+    semiring: Semiring, weights: Weights, block: Block
+) -> tuple[tuple[Float[Array, " sentences"], Expectations], Bool[Array, ""]]:
+    chart = inside(semiring, weights, block)
+    log_probs = totals(semiring, weights, block, chart)
+    expectations = outside(semiring, weights, block, chart, jnp.ones_like(log_probs))
+    return (log_probs, expectations), chart.is_exact
 
 
 @jax.custom_vjp
-def block_log_prob(weights: Weights, block: Block) -> Float[Array, " sentences"]:
-    return _filled(weights, block)[0]
+def _block_log_prob(weights: Weights, block: Block) -> Float[Array, " sentences"]:
+    return exactly(score_block, weights, block)
 
 
 def _forward(weights: Weights, block: Block) -> tuple[Array, tuple[Weights, Block, Chart]]:
-    log_probs, chart = _filled(weights, block)
+    def fill(semiring: Semiring) -> tuple[tuple[Array, Chart], Bool[Array, ""]]:
+        chart = inside(semiring, weights, block)
+        # The flag tells the backward pass which kind of chart it has been left.
+        chart = chart._replace(is_exact=chart.is_exact & (semiring is SCALED))
+        return (totals(semiring, weights, block, chart), chart), chart.is_exact
+
+    log_probs, chart = exactly(fill)
     return log_probs, (weights, block, chart)
 
 
 def _backward(saved: tuple[Weights, Block, Chart], cotangent: Array) -> tuple[Weights, None]:
-    return _expect(*saved, cotangent).counts, None
+    def pull(semiring: Semiring) -> tuple[Weights, Bool[Array, ""]]:
+        return outside(semiring, *saved, cotangent).counts, saved[2].is_exact
+
+    return exactly(pull), None
 
 
-block_log_prob.defvjp(_forward, _backward)
-
-
-def block_expectations(
-    weights: Weights, block: Block
-) -> tuple[Float[Array, " sentences"], Expectations]:
-    log_probs, chart = _filled(weights, block)
-    return log_probs, _expect(weights, block, chart, jnp.ones_like(log_probs))
+_block_log_prob.defvjp(_forward, _backward)
 
 
 def add_expected(counts: Counts, block: Block, expected: Weights) -> Counts:
@@ -72,7 +70,7 @@ def log_prob(grammar: Grammar, batch: Batch) -> Float[Array, " sentences"]:
     It works under `jit`, `grad`, and `vmap` over grammars. Under `grad` it keeps every chart.
     """
     weights = grammar.by_word()
-    of_block = lambda block: block_log_prob(weights.at_tokens(block), block)  # noqa: E731
+    of_block = lambda block: _block_log_prob(weights.at_tokens(block), block)  # noqa: E731
     return batch.in_input_order(jax.lax.map(of_block, batch.blocks))
 
 
@@ -88,4 +86,4 @@ def sentence_log_prob(
     lengths = jnp.reshape(len(words) if length is None else length, 1)
     words = jnp.where(np.arange(len(words)) < lengths, words, 0)
     block = replace(jax.tree.map(jnp.asarray, block), words=words, lengths=lengths)
-    return block_log_prob(grammar.by_word().at_tokens(block), block)[0]
+    return _block_log_prob(grammar.by_word().at_tokens(block), block)[0]

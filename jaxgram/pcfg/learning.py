@@ -1,4 +1,4 @@
-"""A sweep of any learner is three pure stages, which a caller may spread over threads or devices."""
+"""A sweep of any learner is three pure stages, which callers may spread over threads or devices."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, PRNGKeyArray
 
 from jaxgram.pcfg.batch import Batch, Block
-from jaxgram.pcfg.chart import Weights
+from jaxgram.pcfg.chart import Attempt, exactly
 from jaxgram.pcfg.grammar import Counts, Grammar
 
 
@@ -71,8 +71,8 @@ def estimate(like: Grammar, counts: Counts, weigh: Callable[[Counts], Counts]) -
 
 
 class Learner(NamedTuple):
-    analyse: Callable[[Weights, Block, PRNGKeyArray], tuple[Float[Array, " sentences"], Any]]
-    """The log probabilities of a block's sentences, and their trees or expected counts."""
+    analyse: Attempt[tuple[Float[Array, " sentences"], Any]]
+    """From weights, a block and a key: log probabilities, and trees or expected counts."""
     count: Callable[[Counts, Block, Any], Counts]
     """Adds what `analyse` found to the counts."""
     update: Callable[[PRNGKeyArray, Grammar, Counts, Prior], Grammar]
@@ -85,7 +85,7 @@ class Learner(NamedTuple):
         weights = state.grammar.by_word()
 
         def visit(counts: Counts, block: Block) -> tuple[Counts, Array]:
-            log_probs, found = self.analyse(weights.at_tokens(block), block, key)
+            log_probs, found = exactly(self.analyse, weights.at_tokens(block), block, key)
             return self.count(counts, block, found), log_probs
 
         return jax.lax.scan(visit, jax.tree.map(jnp.zeros_like, state.counts), blocks)

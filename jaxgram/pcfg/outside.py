@@ -50,26 +50,29 @@ def outside(
 
     (log_probs, rules, words), pull_ends = jax.vjp(ends, weights, chart.values)
 
-    def push_down(tile: Tile, adjoints: tuple[Array, Array]) -> tuple[Array, Array]:
-        of_cells, of_rules = adjoints
+    def tile_before(cell: Array, of_cells: Array) -> Array:
+        return jax.lax.dynamic_slice_in_dim(of_cells, cell - block.sizes.tile, block.sizes.tile)
+
+    # Each step reads the next one's tile. Were it to read its own, XLA would copy the chart.
+    def push_down(tile: Tile, adjoints: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        of_sums, of_cells, of_rules = adjoints
         kernel = partial(combine, semiring, split_scales=tile.split_scales(chart)[0])
         _, pull = jax.vjp(
             kernel, rules, take(chart.values, tile.left), take(chart.values, tile.right)
         )
-        of_sums = tile.own(of_cells)
         if semiring is SCALED:
             of_sums *= jnp.exp(tile.own(chart.shifts))[:, None]
-        of_these_rules, of_left, of_right = pull(of_sums)
-        for cells, adjoint in [(tile.left, of_left), (tile.right, of_right)]:
-            of_cells = of_cells.at[cells].add(
-                adjoint, mode="promise_in_bounds", wrap_negative_indices=False
-            )
-        return of_cells, of_rules + of_these_rules
+        of_these_rules, *of_children = pull(of_sums)
+        of_cells = of_cells.at[jnp.stack([tile.left, tile.right])].add(
+            jnp.stack(of_children), mode="promise_in_bounds", wrap_negative_indices=False
+        )
+        return tile_before(tile.first_cell, of_cells), of_cells, of_rules + of_these_rules
 
     seeds = jnp.where(log_probs > -jnp.inf, sentence_weights, 0).astype(log_probs.dtype)
     _, of_roots = pull_ends((seeds, jnp.zeros_like(rules), jnp.zeros_like(words)))
-    start = of_roots, jnp.zeros_like(rules)
-    of_cells, of_rules = fold_tiles(semiring, block, push_down, start, reverse=True)
+    end = tokens + block.class_ends[-1] * block.sizes.tile
+    start = tile_before(end, of_roots), of_roots, jnp.zeros_like(rules)
+    _, of_cells, of_rules = fold_tiles(semiring, block, push_down, start, reverse=True)
     counts, _ = pull_ends((seeds, of_rules, of_cells[:tokens]))
     marginals = of_cells * chart.values if semiring is SCALED else of_cells
     return Expectations(counts, marginals[:, :categories].at[:tokens].set(counts.leaves))

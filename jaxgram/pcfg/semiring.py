@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+from jax.lax import optimization_barrier as barrier
 from jaxtyping import Array, Float
 
 
 class Semiring(NamedTuple):
     times: Callable[[Array, Array], Array]
     matmul: Callable[[Array, Array], Array]
+    outer_sum: Callable[[Array, Array], Array]
+    """`matmul` with its left side transposed."""
     from_log: Callable[[Array], Array]
     to_log: Callable[[Array], Array]
     total: Callable[[Array], Array]
@@ -68,6 +71,29 @@ def _same(values: Array) -> Array:
 # The default precision is TF32 on recent GPUs and bfloat16 on TPUs.
 exact_matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
 
-SCALED = Semiring(jnp.multiply, exact_matmul, jnp.exp, _log, partial(jnp.sum, axis=-1))
-LOG = Semiring(jnp.add, _log_matmul, _same, _same, _log_total)
-MAX = Semiring(jnp.add, _max_matmul, _same, _same, partial(jnp.max, axis=-1))
+
+# On a CPU, a product whose left side is transposed is thrice as slow as any other. So transposes
+# stand behind a barrier, where XLA cannot fold them in, and the derivatives make no new ones.
+def _transposing(matmul: Callable[[Array, Array], Array]) -> Callable[[Array, Array], Array]:
+    return lambda left, right: matmul(barrier(left.mT), right)
+
+
+def _with_derivative(product: Callable, pull: Callable) -> Callable[[Array, Array], Array]:
+    wrapped = jax.custom_vjp(lambda left, right: product(left, right))
+    wrapped.defvjp(lambda *sides: (product(*sides), sides), lambda sides, g: pull(*sides, g))
+    return wrapped
+
+
+_outer_sum = _with_derivative(
+    _transposing(exact_matmul),
+    lambda a, b, g: (barrier(exact_matmul(g, b.mT)).mT, exact_matmul(a, g)),
+)
+_matmul = _with_derivative(
+    exact_matmul, lambda a, b, g: (exact_matmul(g, b.mT), barrier(_outer_sum(g, a)).mT)
+)
+
+SCALED = Semiring(jnp.multiply, _matmul, _outer_sum, jnp.exp, _log, partial(jnp.sum, axis=-1))
+LOG = Semiring(jnp.add, _log_matmul, _transposing(_log_matmul), _same, _same, _log_total)
+MAX = Semiring(
+    jnp.add, _max_matmul, _transposing(_max_matmul), _same, _same, partial(jnp.max, axis=-1)
+)

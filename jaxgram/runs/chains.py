@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, UInt32
 
+from jaxgram.corpus.files import PathLike
 from jaxgram.errors import InputError
 from jaxgram.pcfg.grammar import Counts, Grammar
 from jaxgram.pcfg.learning import State
@@ -53,8 +54,10 @@ def chain_folder(run: Path, number: int) -> Path:
     return run / f"chain-{number:03}"
 
 
-def saved_numbers(run: Path) -> list[int]:
-    return [number for number in _numbered(run, "chain") if _saved(run, number, _LATEST)]
+def saved_sweeps(run: PathLike) -> dict[int, int]:
+    """How far each chain of a run folder has come, without opening any."""
+    saved = {n: _saved(Path(run), n, _LATEST) for n in _numbered(Path(run), "chain")}
+    return {number: max(sweeps) for number, sweeps in saved.items() if sweeps}
 
 
 def save_chain(run: Path, chain: Chain, *, is_sample: bool = False) -> None:

@@ -29,7 +29,7 @@ _GENERATOR = "threefry2x32"
 
 @dataclass
 class Induction:
-    """`report` hears how many sweeps were added, and a note. Without a `folder` nothing is saved."""
+    """`report` hears of each sweep, with a note. Without a `folder` nothing is saved."""
 
     setup: Setup
     folder: Path | None

@@ -12,8 +12,9 @@ import numpy as np
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jaxgram.pcfg.batch import Block
-from jaxgram.pcfg.chart import Weights
+from jaxgram.pcfg.chart import Attempt, Weights
 from jaxgram.pcfg.grammar import Counts, Grammar
+from jaxgram.pcfg.semiring import LOG, SCALED
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -42,6 +43,17 @@ def in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
         yield pending.popleft().result()
 
 
+def exactly_compiled(attempt: Attempt[T]) -> Callable[..., T]:
+    """As `exactly`, but decided on the host, so that log space is compiled only if it is needed."""
+    compiled = jitted(attempt, static_argnums=0)
+
+    def run(*arguments: Any) -> T:
+        result, is_exact = compiled(SCALED, *arguments)
+        return result if is_exact else compiled(LOG, *arguments)[0]
+
+    return run
+
+
 def map_blocks(
     function: Callable[..., T], grammar: Grammar, blocks: Iterable[Block], *arguments: Any
 ) -> Iterator[T]:
@@ -50,12 +62,12 @@ def map_blocks(
     It is compiled apart from the lookup of words, so that one program serves every vocabulary.
     """
     weights = jitted(Grammar.by_word)(grammar)
-    compiled, look_up = jitted(function), jitted(Weights.at_tokens)
-    return in_threads(lambda block: compiled(look_up(weights, block), block, *arguments), blocks)
+    look_up = jitted(Weights.at_tokens)
+    return in_threads(lambda block: function(look_up(weights, block), block, *arguments), blocks)
 
 
 def count_blocks(
-    analyse: Callable[..., tuple[Array, T]],
+    analyse: Attempt[tuple[Array, T]],
     count: Callable[[Counts, Block, T], Counts],
     zeros: Counts,
     grammar: Grammar,
@@ -64,9 +76,8 @@ def count_blocks(
 ) -> tuple[Counts, Float[np.ndarray, "blocks slots"]]:
     """`Learner.tally` in threads. Counts are added in order, so the cores change no result."""
     counts, log_probs = zeros, []
-    for block, (scores, found) in zip(
-        blocks, map_blocks(analyse, grammar, blocks, key), strict=True
-    ):
+    results = map_blocks(exactly_compiled(analyse), grammar, blocks, key)
+    for block, (scores, found) in zip(blocks, results, strict=True):
         counts = jitted(count, donate_argnums=0)(counts, block, found)
         log_probs.append(scores)
     return counts, np.stack(log_probs)

@@ -1,0 +1,27 @@
+"""Result tables as Markdown and CSV."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+Table = Sequence[Mapping[str, Any]]
+
+
+def markdown(title: str, table: Table, cell: Callable[[Any], str]) -> Iterator[str]:
+    yield f"\n## {title}\n"
+    if table:
+        yield f"| {' | '.join(map(cell, table[0]))} |\n{'|---' * len(table[0])}|"
+        yield from (f"| {' | '.join(map(cell, row.values()))} |" for row in table)
+
+
+def as_csv(table: Table) -> str:
+    text = io.StringIO()
+    rows = [["" if is_blank(value) else value for value in row.values()] for row in table]
+    csv.writer(text, lineterminator="\n").writerows([*map(list, table[:1]), *rows])
+    return text.getvalue()
+
+
+def is_blank(value: Any) -> bool:
+    return isinstance(value, float) and math.isnan(value)
