@@ -21,11 +21,19 @@ from typing import Any
 import jaxgram as jg
 
 DATA = Path(os.environ.get("JAXGRAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
-MODELS = ["bigram", "trigram", "memo-bigram", "no-edits", "transform"]
+MODELS = ["bigram", "memo-bigram", "no-edits", "transform"]
+ABLATIONS: dict[str, dict[str, Any]] = {
+    "no-edits": {"edits": False},
+    "no-paths": {"parents": 0},
+    "no-word-in-edits": {"edits_see_word": False},
+    "no-leave-out": {"leave_out": False},
+}
 
 
 def _fit(train: Any, dev: Any, test: Any, name: str) -> str:
-    options = {"edits": False} if name == "no-edits" else {"model": name}
+    options: dict[str, Any] = {"model": name}
+    if name in ABLATIONS:
+        options = {"design": jg.lexicon.Design(**ABLATIONS[name])}
     start = time.perf_counter()
     model = jg.lexicon.fit(train, dev, progress=False, **options)
     seconds = time.perf_counter() - start
@@ -62,8 +70,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["reference", "scaling"])
     parser.add_argument("--corpora", nargs="+", default=["craft", "masc"])
-    parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--divisors", nargs="+", type=int, default=[4, 2, 1])
+    parser.add_argument("--models", nargs="+", default=MODELS, help=f"also {list(ABLATIONS)}")
+    parser.add_argument("--divisors", nargs="+", type=int, default=[8, 1])
     options = parser.parse_args()
     # A child inherits its parent's peak memory, so start the server before reading any treebank.
     multiprocessing.forkserver.ensure_running()

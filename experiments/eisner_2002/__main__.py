@@ -1,6 +1,7 @@
 """`python -m experiments.eisner_2002 TREEBANK --out DIR`."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
@@ -20,8 +21,11 @@ app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    if isinstance(value, int):
+        return f"{value:,}"
     # Code spans keep a treebank's symbols from being read as Markdown.
-    return f"`` {value} ``".replace("|", r"\|") if isinstance(value, str) else f"{value:,}"
+    is_plain = re.fullmatch(r"[A-Za-z -]+", str(value))
+    return str(value) if is_plain else f"`` {value} ``".replace("|", r"\|")
 
 
 def _markdown(title: str, table: Table) -> Iterator[str]:

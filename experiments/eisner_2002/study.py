@@ -20,7 +20,7 @@ MODELS = (
 )
 _COMPARED = ("memo-bigram", NO_EDITS, "transform", "average")
 _ON_THE_CURVE = ("memo-bigram", "transform", "average")
-_CURVE_DIVISORS = (8, 4, 2, 1)
+_CURVE_DIVISORS = (4, 2, 1)
 
 
 class Study:

@@ -164,8 +164,7 @@ def edit_log_probs(
     if "frame_edit" in weights:
         by_frame = jnp.matmul(index.sites.frame_features, weights["frame_edit"])
     by_head = head_weights(weights, heads, "edit", masses.shape[1])
-    of_frame, of_head = masses * jnp.exp(by_frame), jnp.exp(by_head)
-    normaliser = jnp.sum(take(of_frame, vertices.frame) * take(of_head, vertices.head), axis=1)
+    normaliser = _dot_at(vertices, masses * jnp.exp(by_frame), jnp.exp(by_head))
 
     is_open = links.open != ABSENT
     of_link = jnp.where(
@@ -185,6 +184,20 @@ def edit_log_probs(
     log_normaliser = jnp.log(normaliser)
     halt = take(by_frame[:, -1], vertices.frame) + take(by_head[:, -1], vertices.head)
     return of_arc - take(log_normaliser, index.arcs.source), weights["halt"] + halt - log_normaliser
+
+
+def _dot_at(
+    vertices: Vertices,
+    of_frame: Float[Array, "frames channels"],
+    of_head: Float[Array, "heads channels"],
+) -> Float[Array, " vertices"]:
+    """A channel at a time, which is twice as fast as filling a vertices × channels table."""
+
+    @jax.checkpoint
+    def add(total: Array, channel: tuple[Array, Array]) -> tuple[Array, None]:
+        return total + take(channel[0], vertices.frame) * take(channel[1], vertices.head), None
+
+    return jax.lax.scan(add, jnp.zeros(len(vertices.head)), (of_frame.T, of_head.T))[0]
 
 
 def _context_scores(

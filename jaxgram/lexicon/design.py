@@ -1,7 +1,7 @@
 """What a transformation model is made of: its features, its edits, how far it explores."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from jaxgram.errors import JaxgramError
@@ -52,13 +52,14 @@ class Design:
     """How many of the commonest bigrams have a weight for each word feature."""
     listed_frames: int = 2000
     """At most this many frames have a weight that all words share."""
+    leave_out: bool = True
+    """Whether shared edit weights learn from entries as if each word's own had not seen them."""
 
 
-DESIGNS = {
-    "transform": Design(),
-    "paper": Design("arcs", word_features=(), edits_see_word=False, edits_see_frame=False),
-    "perturbed": Design("flow", word_features=(), edits_see_word=False, edits_see_frame=False),
-}
+_PAPER = Design(
+    "arcs", word_features=(), edits_see_word=False, edits_see_frame=False, leave_out=False
+)
+DESIGNS = {"transform": Design(), "paper": _PAPER, "perturbed": replace(_PAPER, exceptions="flow")}
 
 
 @dataclass(frozen=True)

@@ -42,18 +42,22 @@ _FIRST_VARIANCES = {
     "frame_edit": 0.1,
 }
 _FIRST_WORD_VARIANCE = 0.2
+_FOLDS = 3
 
 
 @dataclass(frozen=True)
 class Schedule:
     """Full-batch Adam. The learning rates fall to zero over the last third of the steps."""
 
-    steps: int = 140
-    learning_rate: float = 0.3
+    steps: int = 110
+    learning_rate: float = 0.2
     edit_learning_rate: float = 0.05
     """Lower, as many of an arc's features move together."""
     tune_every: int = 5
-    """Steps between changes to the variances, in the middle of the fit. 0 keeps them fixed."""
+    """Steps between changes to the variances, in the middle of the fit.
+
+    0 keeps them fixed and leaves nothing out, so that the fit climbs one unchanging posterior.
+    """
 
     def tunes_at(self, step: int) -> bool:
         is_middle = 0.15 * self.steps <= step < 0.85 * self.steps
@@ -116,15 +120,55 @@ def _averaged_square(mean: Weights, sample: Weights, share: float) -> Weights:
     return optax.incremental_update(jax.tree.map(jnp.square, sample), mean, share)
 
 
+def _is_of_edits(group: str) -> bool:
+    return group == "halt" or "edit" in group.split("_")
+
+
+def _is_words_own(group: str) -> bool:
+    return group in ("entry", "perturbation") or group.rpartition("_")[0] in ("word", "stem")
+
+
+@jax.jit
+def _without(
+    weights: Weights, fold_gradient: Weights, variances: Variances, curvature: Weights
+) -> Weights:
+    """The words' own weights, had a fold not been seen: one diagonal Newton step away."""
+    return weights | {
+        name: weights[name] - fold_gradient[name] / (1 / variances[name] + curvature[name])
+        for name in filter(_is_words_own, weights)
+    }
+
+
+def _left_out_pull(
+    weights: Weights,
+    graph: Graph,
+    folds: Float[np.ndarray, "folds queries"],
+    variances: Variances,
+    curvature: Weights,
+) -> dict[str, np.ndarray]:
+    """What leaving out each fold in turn adds to the gradient of the shared edit weights.
+
+    A word's own weights explain its training entries, so by the posterior alone edits seem less
+    useful than they are on new entries.
+    """
+    shared = [name for name in weights if _is_of_edits(name) and not _is_words_own(name)]
+    pull = {name: np.zeros_like(weights[name]) for name in shared}
+    for counts in folds:
+        seen, _ = _gradient(weights, graph, counts)
+        unseen, _ = _gradient(_without(weights, seen, variances, curvature), graph, counts)
+        for name in shared:
+            pull[name] += np.subtract(unseen[name], seen[name])
+    return pull
+
+
 def _optimiser(schedule: Schedule, weights: Weights) -> optax.GradientTransformation:
     def adam(rate: float) -> optax.GradientTransformation:
         third = schedule.steps // 3
         rates = optax.linear_schedule(rate, 0, third, schedule.steps - third)
         return optax.adam(rates, b1=0.85, b2=0.95, eps=0.05)
 
-    of_edits = {name for name in weights if name == "halt" or "edit" in name.split("_")}
     by_kind = {"start": adam(schedule.learning_rate), "edit": adam(schedule.edit_learning_rate)}
-    return optax.partition(by_kind, {n: "edit" if n in of_edits else "start" for n in weights})
+    return optax.partition(by_kind, {n: "edit" if _is_of_edits(n) else "start" for n in weights})
 
 
 def fit_weights(
@@ -155,6 +199,7 @@ def fit_weights(
     state = jax.jit(optimiser.init)(weights)
     curvature, samples = weights, 0
     generator = np.random.default_rng(0)
+    pull: dict[str, np.ndarray] = {}
     best, best_loss = None, np.inf
     for step in range(schedule.steps):
         gradient, (log_probs, converged) = _gradient(weights, graph, train_counts)
@@ -176,6 +221,10 @@ def fit_weights(
             dev_gradient, _ = _gradient(weights, graph, dev_counts)
             pace = 0.5 * (1 - step / schedule.steps)
             variances = _retuned(variances, weights, curvature, dev_gradient, pace)
+            if inventory.design.leave_out and inventory.edits and samples > 1:
+                folds = generator.multinomial(train_counts.astype(int), [1 / _FOLDS] * _FOLDS)
+                pull = _left_out_pull(weights, graph, folds.T.astype(float), variances, curvature)
+        gradient |= {name: np.add(gradient[name], pull[name]) for name in pull}
         weights, state = ascend(weights, state, gradient, variances)
     assert best is not None
     return best

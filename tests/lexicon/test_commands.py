@@ -30,7 +30,7 @@ def test_the_committed_checkpoint_still_scores_the_same(sample_entries):
     """The figure is the one that the model gave before it was saved."""
     model = jg.restore(SAMPLE)
     assert model.name == "transform"
-    assert model.perplexity(sample_entries) == pytest.approx(6.65257, rel=1e-4)
+    assert model.perplexity(sample_entries) == pytest.approx(6.74129, rel=1e-4)
 
 
 def test_frames_command():
