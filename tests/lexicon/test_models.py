@@ -12,6 +12,7 @@ import pytest
 import jaxgram as jg
 from jaxgram.lexicon.backoff import BackoffLexicon
 from jaxgram.lexicon.entries import MAX_FRAME_LENGTH, Entry
+from jaxgram.lexicon.fitting import _without
 
 BASELINES = ["unigram", "bigram", "trigram", "memo-bigram"]
 CORES = {
@@ -83,8 +84,8 @@ def test_unknown_words_and_symbols(planted):
 
 
 def test_the_longest_frame_has_a_finite_score(planted):
-    (log_prob,) = planted.log_probs([("see", "_" + " X PP" * (MAX_FRAME_LENGTH // 2 - 1))])
-    assert -1e4 < log_prob < -200
+    frames = ["_" + " X PP" * (MAX_FRAME_LENGTH // 2 - 1), "_" + " PP" * (MAX_FRAME_LENGTH - 1)]
+    assert all(-1e4 < value < -20 for value in planted.log_probs([("see", f) for f in frames]))
 
 
 def test_a_derivation_is_a_path_that_is_part_of_the_score(planted):
@@ -126,7 +127,7 @@ def test_results_in_a_notebook(planted):
         assert list(pd.DataFrame(rows).columns) == names.split()
 
 
-@pytest.mark.parametrize("name", ["transform", "perturbed"])
+@pytest.mark.parametrize("name", ["transform", "paper", "perturbed"])
 def test_fund_prefers_a_frame_near_its_own(table_1, name):
     """Neither frame was seen with any word, and both have the same symbols."""
     schedule = jg.lexicon.Schedule(steps=40, tune_every=0)
@@ -135,6 +136,16 @@ def test_fund_prefers_a_frame_near_its_own(table_1, name):
     own, near, far, far_but_seen = model.log_probs([("fund", frame) for frame in frames])
     assert own > near > far + math.log(10)
     assert near > far_but_seen
+
+
+def test_leaving_a_fold_out_equals_a_refit_where_the_likelihood_is_gaussian():
+    fold, rest, variance = np.array([3.0, 1.0]), np.array([0.5, -1.0, 2.0]), 0.4
+    mode = (fold.sum() + rest.sum()) / (5 + 1 / variance)
+    weights = {"word_symbol": mode, "edit_class": 7.0}
+    gradient = dict.fromkeys(weights, np.sum(fold - mode))
+    found = _without(weights, gradient, {"word_symbol": variance}, {"word_symbol": len(rest)})
+    assert found["word_symbol"] == pytest.approx(rest.sum() / (3 + 1 / variance))
+    assert found["edit_class"] == 7
 
 
 def test_any_optax_optimiser_can_climb_the_posterior(table_1):
