@@ -28,7 +28,9 @@ def all_figures(outcomes: Sequence[Outcome]) -> Iterator[tuple[int, Figure]]:
             yield number, recall_differences(own, partition)
     # As in the paper: English and French, and languages in which VAS predicts recall.
     telling = sorted(outcomes, key=lambda o: -np.nan_to_num(correlation(o, "vas").pearson))
-    examples = sorted(telling, key=lambda o: o.case.language.name not in ("English", "French"))
+    # Failing those, some in a script that the plots' font has.
+    latin = sorted(telling, key=lambda o: max("".join(o.run.vocabulary.words[:10])) > "ɏ")
+    examples = sorted(latin, key=lambda o: o.case.language.name not in ("English", "French"))
     main = min(examples, key=lambda o: o.case.language.name != "English")
     yield 4, function_to_content(main)
     yield 5, frequent_word_ratios(telling[:6])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import random
+import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -116,8 +117,7 @@ class Outcome:
         return sorted(self.rows, key=lambda row: -row[by])
 
     def top_recall(self, by: str, top: int = 1) -> float:
-        recalls = [row["recall"] for row in self.ranked(by)[:top]]
-        return sum(recalls) / len(recalls)
+        return statistics.fmean(row["recall"] for row in self.ranked(by)[:top])
 
     def chain(self, by: str, rank: int = 0) -> jg.Chain:
         return self.run.chain(self.ranked(by)[rank]["chain"])

@@ -92,7 +92,7 @@ class Induction:
         ahead = {c.number: (c.sweeps, c.state) for c in chains if c.sweeps < self.iterations}
         last_save = time.monotonic()
         while ahead:
-            keys = [_sweep_key(latest[number].key, sweep) for number, (sweep, _) in ahead.items()]
+            keys = [sweep_key(latest[number].key, sweep) for number, (sweep, _) in ahead.items()]
             results = self._sweeps(keys, [state for _, state in ahead.values()])
             is_stopping = self._stop.is_set()
             is_due = time.monotonic() - last_save > SECONDS_BETWEEN_SAVES
@@ -118,7 +118,7 @@ class Induction:
 
 
 @jax.jit
-def _sweep_key(chain_key: UInt32[Array, " 2"], sweep: int) -> PRNGKeyArray:
+def sweep_key(chain_key: UInt32[Array, " 2"], sweep: int) -> PRNGKeyArray:
     # Small numbers would repeat the keys into which the first draw splits the chain's own.
     root = jax.random.fold_in(
         jax.random.wrap_key_data(chain_key, impl=_GENERATOR), np.uint32(2**31)

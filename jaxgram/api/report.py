@@ -1,0 +1,91 @@
+"""One self-contained HTML page about a run or a lexicon."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from jaxgram.api.evaluate import prepare_gold
+from jaxgram.api.parse import parse
+from jaxgram.api.restore import restore
+from jaxgram.api.run import Run
+from jaxgram.api.select import select
+from jaxgram.corpus.files import PathLike, write_text
+from jaxgram.corpus.reading import CorpusLike
+from jaxgram.corpus.sentence import Sentence
+from jaxgram.errors import InputError, JaxgramError
+from jaxgram.lexicon.model import Lexicon
+from jaxgram.report.categories import describe_categories
+from jaxgram.report.page import render
+from jaxgram.report.plots import recall_plot, trace_plot
+
+_EXAMPLES, _EXAMPLE_LENGTH, _WORDS, _FRAMES = 8, 9, 6, 10
+
+
+def report(
+    model: Run | Lexicon | PathLike,
+    out: PathLike,
+    *,
+    gold: CorpusLike | None = None,
+    words: Sequence[str] | None = None,
+    progress: bool = False,
+) -> None:
+    """`gold` adds recall and gold trees to a run's page. `words` picks those of a lexicon's."""
+    if Path(out).suffix.lower() not in (".html", ".htm"):
+        raise InputError(out, None, "the report's name must end in .html")
+    opened = restore(model) if isinstance(model, str | os.PathLike) else model
+    title = Path(model).resolve().name if isinstance(model, str | os.PathLike) else Path(out).stem
+    heading = {"title": title, "summary": repr(opened).strip("<>")}
+    if isinstance(opened, Run):
+        if words:
+            raise JaxgramError("--word goes with a lexicon, not with a run")
+        page = render("run", **heading, **_about_run(opened, gold, progress))
+    else:
+        if gold is not None:
+            raise JaxgramError("--gold goes with a run, not with a lexicon")
+        page = render("lexicon", **heading, **_about_lexicon(opened, words))
+    write_text(out, page)
+
+
+def _about_run(run: Run, gold: CorpusLike | None, progress: bool) -> dict[str, Any]:
+    scorer = None if gold is None else prepare_gold(gold)
+    ranking = select(run, gold=scorer, progress=progress)
+    best = run.chain(ranking[0].chain)
+    pool: Sequence[Sentence] = [s for s in scorer.gold if s.tree] if scorer else ()
+    pool = pool or (run.sentences if run.setup.text else ())
+    shown = sorted(pool, key=lambda sentence: abs(len(sentence) - _EXAMPLE_LENGTH))[:_EXAMPLES]
+    traces = {
+        "log-likelihood": {chain.number: chain.log_likelihood for chain in run.chains},
+        "VAS": {chain.number: chain.vas for chain in run.chains},
+    }
+    return {
+        "settings": asdict(run.settings),
+        "traces": {name: trace_plot(values, name) for name, values in traces.items()},
+        "ranking": ranking,
+        "against_recall": scorer and recall_plot(ranking),
+        "baselines": scorer and {side: scorer.baseline(side).recall for side in ("left", "right")},
+        "categories": describe_categories(best.grammar, best.counts),
+        "examples": shown and list(zip(parse(best, shown), (s.tree for s in shown), strict=True)),
+    }
+
+
+def _about_lexicon(lexicon: Lexicon, words: Sequence[str] | None) -> dict[str, Any]:
+    def about(word: str) -> dict[str, Any]:
+        likeliest = lexicon.frames(word, _FRAMES)
+        # A path with edits says the most, and an unseen frame is the one that needs a reason.
+        paths = [lexicon.derivation(word, row.frame) for row in likeliest]
+        _, derivation = max(
+            zip(likeliest, paths, strict=True),
+            key=lambda pair: (len(pair[1]) > 2, not pair[0].observed),
+        )
+        observed = lexicon.observed(word)[:_FRAMES]
+        return {
+            "word": word,
+            "observed": observed,
+            "likeliest": likeliest,
+            "derivation": derivation,
+        }
+
+    chosen = [words] if isinstance(words, str) else words or [r.word for r in lexicon.words(_WORDS)]
+    return {"transformations": lexicon.transformations(15), "words": list(map(about, chosen))}

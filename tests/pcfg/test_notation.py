@@ -1,0 +1,123 @@
+import math
+from collections import Counter
+from dataclasses import replace
+
+import nltk
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import jaxgram as jg
+from jaxgram.pcfg import read_grammar
+from tests.pcfg import oracles
+
+TOY = """\
+# A comment.
+%start S
+NP -> 'dogs' [0.6] | "it's" [0.3] \\
+    | NP NP [1e-1]
+S -> NP VP [0.75] | VP [0.25]
+VP -> 'bark' [1.0]  # another
+"""
+AWKWARD = ["f(x)", ":)", '"it\'s"', "\\", "New York", "#", "|", "[0.5]", "-LRB-", "->", "a\u00a0b"]
+
+
+def probabilities(grammar, *sentences):
+    return [math.exp(row.log_prob) for row in jg.score(grammar, map(str.split, sentences))]
+
+
+def test_a_file_is_taken_as_written():
+    actual = probabilities(read_grammar(TOY), "dogs bark", "bark", "it's dogs bark", "Dogs bark")
+    assert actual == pytest.approx([0.45, 0.25, 0.75 * 0.1 * 0.3 * 0.6, 0], rel=1e-5)
+
+
+def test_the_start_may_be_an_ordinary_category():
+    grammar = read_grammar("S -> S S [0.25] | 'a' [0.5]")
+    assert probabilities(grammar, "a", "a a a") == pytest.approx([0.5, 2 * 0.25**2 * 0.5**3])
+
+
+def test_files_as_people_save_them(tmp_path):
+    messy = "\ufeff\r\n" + TOY.replace(" ", " \t ").replace("\n", "  \r\n\r\n").rstrip()
+    (tmp_path / "g.pcfg").write_bytes(messy.encode())
+    assert jg.export(tmp_path / "g.pcfg") == jg.export(read_grammar(TOY))
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("A -> B C D [1.0]", "Chomsky normal form"),
+        ("A -> S [1.0]", "Chomsky normal form"),
+        ("A -> 'a' B [1.0]", "Chomsky normal form"),
+        ("A -> [1.0]", "Chomsky normal form"),
+        ("A -> 'a'", "probability"),
+        ("A -> 'a' [-1]", "not a probability"),
+        ("A -> 'a' [nan]", "not a probability"),
+        ("A -> 'a [1.0]", "cannot read"),
+        ("A -> 'a' [0.5] 'b' [0.5]", "cannot read"),
+        ("S -> 'a' [0.5]", "twice"),
+        ("dogs bark", "expected a rule"),
+        ("%stop", "directive"),
+    ],
+)
+def test_other_shapes_are_refused_by_line(line, cause):
+    with pytest.raises(jg.InputError, match=f"g.pcfg, line 3: .*{cause}"):
+        read_grammar(f"S -> 'a' [1.0]\n\n{line}", "g.pcfg")
+
+
+def test_too_many_categories_are_refused():
+    with pytest.raises(jg.InputError, match="limit is 256"):
+        read_grammar("\n".join(f"A{n} -> 'a' [1.0]" for n in range(5000)))
+
+
+@given(
+    st.lists(st.sampled_from(AWKWARD) | st.text(min_size=1), min_size=4, max_size=4, unique=True)
+)
+def test_any_words_survive_export(words):
+    grammar = replace(
+        oracles.random_grammar(0, 2).normalised(), vocabulary=jg.Vocabulary(tuple(words))
+    )
+    text = jg.export(grammar)
+    assert len(nltk.PCFG.fromstring(text).productions()) == 2 + 8 + 8
+    for copy in (read_grammar(text), jg.Grammar.from_nltk(grammar.to_nltk())):
+        assert copy.vocabulary.words == tuple(words)
+        for name in ("root", "binary", "lexical"):
+            np.testing.assert_allclose(getattr(copy, name), getattr(grammar, name), atol=1e-5)
+
+
+@given(st.text("SA->|'\"[]01.%#\\ \n"))
+def test_any_text_is_read_or_refused(text):
+    try:
+        assert "a" in read_grammar(f"S -> 'a' [1.0]\n{text}").vocabulary
+    except jg.InputError as error:
+        assert "\n" not in str(error)
+
+
+def test_generated_sentences_follow_the_grammar():
+    grammar = read_grammar(TOY)
+    counts = Counter(" ".join(s) for s in jg.generate(grammar, 5000, max_length=3))
+    expected = np.array(probabilities(grammar, *counts))
+    assert len(counts) == 7
+    assert stats.chisquare(list(counts.values()), 5000 * expected / expected.sum()).pvalue > 1e-3
+
+
+def test_generation_keeps_the_depth_bound():
+    grammar = read_grammar("S -> S S [0.5] | 'a' [0.5]")
+    deepest = [
+        max(jg.tree_predictors([s]).stack_depth for s in jg.generate(g, 200, max_length=8))
+        for g in (replace(grammar, depth=1), grammar)
+    ]
+    assert deepest[0] == 1 < deepest[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("S -> S S [0.2] | 'a' [0.2]", "sum to 0.4"),
+        ("S -> S A [1.0]\nA -> 'a' [1.0]", "never ends"),
+    ],
+)
+def test_generation_refuses_what_is_no_distribution(text, cause):
+    with pytest.raises(jg.JaxgramError, match=cause):
+        jg.generate(read_grammar(text), max_length=20)

@@ -1,0 +1,133 @@
+"""The PCFG commands, as a user runs them."""
+
+import inspect
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from typer.testing import CliRunner
+
+import jaxgram as jg
+from jaxgram.cli import grammars
+from jaxgram.cli.main import app
+from tests.runs.small import CORPUS
+
+AWKWARD = ["f(x)", ":)", '"it\'s"', "\\", "New York", "<script>", "日本語"]
+
+
+def run(*arguments, stdin=None):
+    result = CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    home = tmp_path_factory.mktemp("commands")
+    jg.convert(CORPUS, to="brackets").save(home / "gold.mrg")
+    jg.convert([AWKWARD, ["long"] * 41], to="text").save(home / "odd.txt")
+    options = ["--categories", 3, "--iterations", 6, "--chains", 2, "--keep-case"]
+    result = run("induce", home / "gold.mrg", home / "odd.txt", "--out", home / "run", *options)
+    assert "1 longer than 40 words" in result.stderr
+    return home
+
+
+@pytest.fixture(autouse=True)
+def at_home(home, monkeypatch):
+    monkeypatch.chdir(home)
+
+
+def test_select_parse_and_evaluate_agree():
+    best, other = json.loads(run("select", "run", "--gold", "gold.mrg", "--json").stdout)
+    assert best["vas"] > other["vas"]
+    assert {"log_likelihood", "right_branching", "rule_complexity", "stack_depth"} < set(best)
+    for options, row in [([], best), (["--chain", other["chain"]], other)]:
+        trees = run("parse", "run", "gold.mrg", *options).stdout
+        scores = run("evaluate", "--gold", "gold.mrg", "--pred", "-", "--json", stdin=trees)
+        assert json.loads(scores.stdout)["recall"] == row["recall"]
+
+
+@pytest.mark.parametrize("decode", ["viterbi", "mbr", "consensus"])
+def test_tokens_survive_parsing(decode, tmp_path):
+    words = [*AWKWARD, "unheard-of"]
+    text = str(jg.convert([words], to="text"))
+    trees = run("parse", "run", "-", "--decode", decode, stdin=text).stdout
+    (tmp_path / "t.mrg").write_text(trees, "utf-8")
+    assert [list(sentence) for sentence in jg.read_corpus(tmp_path / "t.mrg")] == [words]
+
+
+def test_an_export_scores_as_its_run_but_for_unknown_words(tmp_path):
+    (tmp_path / "g.pcfg").write_text(run("export", "run").stdout, "utf-8")
+    text = str(jg.convert([AWKWARD, CORPUS[0], ["the", "unheard-of"]], to="text"))
+    results = [run("score", model, "-", stdin=text) for model in ("run", tmp_path / "g.pcfg")]
+    (header, *ours), (_, *exported) = ([*map(str.split, r.stdout.splitlines())] for r in results)
+    assert header == ["sentence", "length", "log_prob", "surprisal", "unknown"]
+    assert [float(row[2]) for row in exported[:2]] == pytest.approx([float(r[2]) for r in ours[:2]])
+    assert (ours[2][4], exported[2][2]) == ("1", "-inf")
+    assert float(ours[2][2]) > -100
+    assert "cannot derive 1 of 3" in results[1].stderr
+
+
+def test_generate_is_seeded():
+    first, again, other = (run("generate", "run", "-n", 4, "--seed", n).stdout for n in (1, 1, 2))
+    assert first == again != other
+    assert len(first.splitlines()) == 4
+
+
+def test_tables_go_into_pandas():
+    assert pd.DataFrame(jg.select("run")).set_index("chain").loc[1, "sweeps"] == 6
+    assert pd.DataFrame(jg.score("run", CORPUS)).length.tolist() == list(map(len, CORPUS))
+
+
+def test_the_command_has_the_defaults_of_the_function():
+    for name in ("induce", "select", "parse", "generate"):
+        ours, theirs = (inspect.signature(getattr(m, name)).parameters for m in (grammars, jg))
+        for option in (ours.keys() & theirs.keys()) - {"out"}:
+            assert ours[option].default == theirs[option].default, option
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("induce missing.txt --out x", "missing.txt: no such file"),
+        ("induce gold.mrg --out x --categories 257", "--categories must be"),
+        ("induce gold.mrg --out x --beta 0", "--beta must be"),
+        ("induce gold.mrg --out x --word-beta nan", "--word-beta must be"),
+        ("induce gold.mrg --out x --iterations 0", "--iterations must be"),
+        ("induce gold.mrg --out x --chains -1", "--chains must be"),
+        ("induce gold.mrg --out x --depth 0", "--depth must be"),
+        ("induce gold.mrg --out x --method vb", "--method must be"),
+        ("induce gold.mrg --out x --max-length 1", "no sentence is left"),
+        ("induce gold.mrg --out x --init run --categories 4", "--init has 3 categories"),
+        ("induce gold.mrg --out run", "other data or settings"),
+        ("select x", "x: no such file"),
+        ("select run --by luck", "--by must be"),
+        ("parse run gold.mrg --chain 7", "no chain 7"),
+        ("parse gold.mrg gold.mrg", "gold.mrg, line 1: expected a rule"),
+        ("report run --out gold.mrg", "must end in .html"),
+    ],
+)
+def test_faults_are_named_and_write_nothing(command, message, home):
+    with pytest.raises(jg.JaxgramError, match=message):
+        run(*command.split())
+    assert not (home / "x").exists()
+
+
+def test_a_fault_is_one_line_with_no_traceback():
+    command = [
+        sys.executable,
+        "-m",
+        "jaxgram",
+        "convert",
+        "-",
+        "--format",
+        "brackets",
+        "--to",
+        "text",
+    ]
+    result = subprocess.run(command, input="(S (N a)", text=True, capture_output=True)
+    assert result.returncode == 1
+    assert result.stderr.startswith("jaxgram: standard input, line 1: ")
+    assert result.stderr.count("\n") == 1
