@@ -18,7 +18,7 @@ from jaxgram.lexicon.relaxation import Network, relax
 
 _FIRST_HALT_PROBABILITY = 0.9
 _FIRST_WEIGHT_OF_OTHER_EDITS = -3.0
-_FEWEST_HEADS, _FEWEST_ROWS = 16, 4096
+_FEWEST_HEADS, _FEWEST_ROWS = 64, 2**15
 
 
 class Graph(NamedTuple):
