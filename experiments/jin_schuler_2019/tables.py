@@ -92,7 +92,7 @@ def significance(outcomes: Sequence[Outcome]) -> Table:
     sentences = jg.permutation_test(vas, ll)
     languages = jg.paired_test([s.recall for s in vas], [s.recall for s in ll])
     record = f"{languages.wins} won, {languages.losses} lost, {languages.ties} tied"
-    tests = {
+    tests: dict[str, Any] = {
         f"Permutation over {sentences.sentences:,} sentences": sentences,
         f"Paired t over languages ({record})": languages,
     }

@@ -7,16 +7,18 @@ consecutive cells at a time, and no cell needs another of its own tile.
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Int, Shaped
+from jaxtyping import Array, Int
 
 from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.errors import JaxgramError
 from jaxgram.pcfg.depth import child_states, distinct_states
+
+Values = TypeVar("Values", Array, np.ndarray)
 
 MAX_LENGTH = 512
 
@@ -69,7 +71,7 @@ class Block:
         return self.words.shape[-1] + self.positions.shape[-1]
 
     def cell(
-        self, position: Int[Array, "..."], width: Int[Array, "..."], state: Int[Array, "..."] | int
+        self, position: Int[Array, "..."], width: Array | np.ndarray, state: Array | int
     ) -> Int[Array, "..."]:
         """Where a span lies in the chart."""
         return self._cell(self.owner[position], position, width, state)
@@ -100,10 +102,10 @@ class Block:
             self._cell(owner, position + left_width, right_width, states[:, 1:]),
         )
 
-    def _cell(self, owner: Array, position: Array, width: Array, state: Array | int) -> Array:
+    def _cell(self, owner: Array, position: Array, width: Any, state: Array | int) -> Array:
         first = self.first_cells.ravel()[width * self.first_cells.shape[-1] + state]
         # Every earlier sentence is at least as long, and has width - 1 fewer spans than words.
-        where = np.where if isinstance(first, np.ndarray) else jnp.where
+        where: Any = np.where if isinstance(first, np.ndarray) else jnp.where
         return where(first < 0, self.empty_cell, first + position - owner * (width - 1))
 
 
@@ -116,7 +118,8 @@ class Batch:
     lengths: Int[Array, " sentences"]
     slots: Int[Array, " sentences"]  # where each sentence is among those of all blocks
 
-    def in_input_order(self, values: Shaped[Array, "blocks slots"]) -> Shaped[Array, " sentences"]:
+    def in_input_order(self, values: Values) -> Values:
+        """From a row for each block to a value for each sentence."""
         return values.reshape(-1)[self.slots]
 
     def split(self) -> list[Block]:

@@ -147,7 +147,8 @@ def inside(
             smallest = jnp.where(has_rules[None], sums, jnp.inf).min(1)
             is_exact &= jnp.all((smallest > _SAFE_SUM) | (split_scales.max(1) == -jnp.inf))
         write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=tile.first_cell, axis=0)
-        return Chart(*map(write, chart[:3], (values, scales, shift[:, 0])), is_exact=is_exact)
+        values, scales, shifts = map(write, chart[:3], (values, scales, shift[:, 0]))
+        return Chart(values, scales, shifts, is_exact)
 
     spans = (0, len(block.positions) + 1)
     zero = semiring.from_log(jnp.array(-jnp.inf, weights.leaves.dtype))

@@ -55,7 +55,9 @@ def log_gamma(key: PRNGKeyArray, shapes: Float[Array, "..."]) -> Float[Array, ".
     # An invalid shape is never accepted. It stays NaN, and must not hold up the loop.
     is_pending = jnp.isnan(draws) & (padded > 0) & (padded < 1e37)
     pending = jnp.where(is_pending, flags, 0).sum(0, dtype=jnp.uint32)
-    *_, draws = jax.lax.while_loop(lambda carry: carry[1].any(), retry, (0, pending, draws))
+    *_, draws = jax.lax.while_loop(
+        lambda carry: carry[1].any(), retry, (jnp.int32(0), pending, draws)
+    )
     # Gamma(a) is Gamma(a + 1) times U ** (1 / a).
     draws += jnp.log(_open_uniform(bits[2])) / padded
     return draws.ravel()[: shapes.size].reshape(shapes.shape).astype(shapes.dtype)

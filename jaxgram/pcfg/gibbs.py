@@ -54,7 +54,7 @@ def draw_grammar(key: PRNGKeyArray, like: Grammar, counts: Counts, prior: Prior)
     """Each category has one Dirichlet over its binary rules and words. The root has its own."""
 
     def draw(counts: Counts) -> Counts:
-        shapes = jax.tree.map(jnp.add, counts, Counts(prior.beta, prior.beta, prior.word_beta))
+        shapes = Counts(*map(jnp.add, counts, (prior.beta, prior.beta, prior.word_beta)))
         flat, unflatten = jax.flatten_util.ravel_pytree(shapes)
         return unflatten(log_gamma(key, flat))
 

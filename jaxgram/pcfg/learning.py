@@ -44,7 +44,7 @@ class Info(NamedTuple):
 
 
 def variance_of_average_surprisal(
-    log_probs: Float[Array, " sentences"], lengths: Int[Array, " sentences"]
+    log_probs: Float[Array | np.ndarray, " sentences"], lengths: Int[Array, " sentences"]
 ) -> Float[Array, ""]:
     """The population variance of log P(sentence) / length (Jin & Schuler 2019, eq. 3)."""
     return (log_probs / lengths).var()
@@ -73,7 +73,7 @@ def estimate(like: Grammar, counts: Counts, weigh: Callable[[Counts], Counts]) -
 class Learner(NamedTuple):
     analyse: Attempt[tuple[Float[Array, " sentences"], Any]]
     """From weights, a block and a key: log probabilities, and trees or expected counts."""
-    count: Callable[[Counts, Block, Any], Counts]
+    add_counts: Callable[[Counts, Block, Any], Counts]
     """Adds what `analyse` found to the counts."""
     update: Callable[[PRNGKeyArray, Grammar, Counts, Prior], Grammar]
     """The next grammar."""
@@ -86,7 +86,7 @@ class Learner(NamedTuple):
 
         def visit(counts: Counts, block: Block) -> tuple[Counts, Array]:
             log_probs, found = exactly(self.analyse, weights.at_tokens(block), block, key)
-            return self.count(counts, block, found), log_probs
+            return self.add_counts(counts, block, found), log_probs
 
         return jax.lax.scan(visit, jax.tree.map(jnp.zeros_like, state.counts), blocks)
 

@@ -26,7 +26,8 @@ def run_jobs(
         raise JaxgramError("--slurm needs submitit: install jaxgram's extra [cluster]") from None
     try:
         executor = submitit.SlurmExecutor(Path(logs).resolve())
-        executor.update_parameters(additional_parameters=options)
+        # A job is one process, and some versions of srun would give it just one of its cores.
+        executor.update_parameters(additional_parameters=options, use_srun=False)
         jobs = executor.map_array(function, items)
     except RuntimeError as error:
         cause = str(error).strip().splitlines()[0]

@@ -16,14 +16,17 @@ from jaxtyping import Array, PRNGKeyArray, UInt32
 from jaxgram.pcfg import em, gibbs
 from jaxgram.pcfg.batch import pack
 from jaxgram.pcfg.grammar import Counts
-from jaxgram.pcfg.learning import Info, State
+from jaxgram.pcfg.learning import Info, Learner, State
 from jaxgram.runs.chains import Chain, chain_folder, load_chain, save_chain
 from jaxgram.runs.folder import BusyError, locked
 from jaxgram.runs.setup import Setup
 from jaxgram.runs.sweeps import ShardedSweeps, ThreadedSweeps, sweeps_for
 
 SECONDS_BETWEEN_SAVES = 30
-_METHODS = {"gibbs": (gibbs.init, gibbs.GIBBS), "em": (em.init, em.EM)}
+_METHODS: dict[str, tuple[Callable[..., State], Learner]] = {
+    "gibbs": (gibbs.init, gibbs.GIBBS),
+    "em": (em.init, em.EM),
+}
 _GENERATOR = "threefry2x32"
 
 

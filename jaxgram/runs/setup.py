@@ -77,7 +77,7 @@ class Setup:
         table = np.asarray(grammar.by_word().leaves)
         typical = np.where(np.isfinite(table).any(0), -np.log(len(ids)), -np.inf)
         lexical = np.where(np.isfinite(table[ids]).any(1, keepdims=True), table[ids], typical).T
-        weights = Counts(grammar.root, grammar.binary, lexical)._asdict()
+        weights = {"root": grammar.root, "binary": grammar.binary, "lexical": lexical}
         start = {name: np.asarray(array, np.float32) for name, array in weights.items()}
         return replace(self, start=start, names=grammar.names)
 

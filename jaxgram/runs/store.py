@@ -41,6 +41,8 @@ def save(folder: PathLike, arrays: Mapping[str, Any], record: Mapping[str, Any])
     except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
         cause = str(error).split(" [")[0].splitlines()[0]
         raise InputError(folder, None, f"the checkpoint could not be saved ({cause})") from error
+    # Orbax notes its absolute path here, which a shared checkpoint should not give away.
+    (partial / "commit_success.txt").write_text("")
     partial.rename(target)
 
 

@@ -28,12 +28,15 @@ def zipf_ratio(counts: ArrayLike) -> float:
         def log_mass_above(x: np.ndarray | float) -> np.ndarray:
             return special.log_ndtr((parameters[0] - np.log(x)) / parameters[1])
 
-        low, high = log_mass_above(values - 0.5), log_mass_above(values + 0.5)
-        with np.errstate(divide="ignore"):
-            return log_mass_above(0.5) - shares @ (low + np.log(-np.expm1(high - low)))
+        # Around a huge count the two masses would round to one, so a wider band stands in.
+        half = np.maximum(0.5, values * 1e-6)
+        low, high = log_mass_above(values - half), log_mass_above(values + half)
+        return log_mass_above(0.5) - shares @ (low + np.log(-np.expm1(high - low) / (2 * half)))
 
     power_law = optimize.minimize_scalar(power_law_cost, bounds=(1 + 1e-6, 50))
     start = [mean, np.sqrt(shares @ (logs - mean) ** 2)]
     bounds = [(0, None), (1e-6, None)]
-    lognormal = optimize.minimize(lognormal_cost, start, method="Powell", bounds=bounds, tol=1e-10)
+    lognormal = optimize.minimize(
+        lognormal_cost, start, method="Nelder-Mead", bounds=bounds, tol=1e-10
+    )
     return float(repeats.sum() * (lognormal.fun - power_law.fun))

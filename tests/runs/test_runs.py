@@ -118,13 +118,18 @@ def test_sentences_left_out_are_counted():
 
 
 @pytest.mark.parametrize(
-    "pattern", ["run.json", "vocabulary.json", "sentences.txt", "chain-001/**/*"]
+    "pattern", ["run.json", "vocabulary.json", "sentences.txt", "chain-001/*/d/*"]
 )
 def test_damage_is_named(folder, pattern):
     file = max(filter(Path.is_file, folder.glob(pattern)), key=lambda path: path.stat().st_size)
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     with pytest.raises(jg.InputError, match=f"{pattern[:9]}.*damaged"):
         jg.restore(folder)
+
+
+def test_no_file_names_the_folder(original):
+    files = list(filter(Path.is_file, original.rglob("*")))
+    assert files and not any(str(original.parent).encode() in f.read_bytes() for f in files)
 
 
 def test_a_newer_format_is_named(folder):

@@ -55,6 +55,7 @@ def test_agreement_worked_out_on_paper():
 def test_the_zipf_ratio_tells_its_two_distributions_apart():
     generator = np.random.default_rng(0)
     assert jg.zipf_ratio(generator.zipf(1.8, 5000)) > 20
+    assert jg.zipf_ratio(generator.zipf(1.3, 50_000)) > 20
     assert jg.zipf_ratio(generator.lognormal(2, 1, 5000)) < -20
     assert math.isnan(jg.zipf_ratio([0.2, 1.2, 0.9]))
 
