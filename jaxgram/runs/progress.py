@@ -23,8 +23,8 @@ class Bar:
         is_due = time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES
         if self._logs and (is_due or (n and task.finished)):
             self._last_line = time.monotonic()
-            left = timedelta(seconds=task.time_remaining or 0)
-            parts = [f"{task.description} {task.completed:.0f}/{task.total}", note, f"{left} left"]
+            left = task.time_remaining and f"{timedelta(seconds=task.time_remaining)} left"
+            parts = [f"{task.description} {task.completed:.0f}/{task.total}", note, left or ""]
             self._display.console.out(", ".join(filter(None, parts)), highlight=False)
 
 

@@ -1,4 +1,4 @@
-"""Jobs go to whatever `sbatch` is on PATH: here a stand-in that runs each script at once."""
+"""Jobs go to whatever `sbatch` is on PATH: here a stand-in that runs them in the background."""
 
 import os
 import sys
@@ -16,7 +16,8 @@ if "--partition=missing" in script:
 for task in range(int(re.search(r"--array=0-(\\d+)", script)[1]) + 1):
     names = {"JOB_ID": 7 + task, "ARRAY_JOB_ID": 7, "ARRAY_TASK_ID": task}
     environment = os.environ | {f"SLURM_{name}": str(value) for name, value in names.items()}
-    subprocess.run(["bash", sys.argv[1]], env=environment, capture_output=True)
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(["bash", "-c", script], env=environment, stdout=quiet, stderr=quiet)
 print("Submitted batch job 7")
 """
 
@@ -34,10 +35,11 @@ def slurm(tmp_path, monkeypatch):
 
 
 def test_a_job_for_each_chain_gives_the_local_result(tmp_path):
+    local = induce(chains=2)
     run = induce(out=tmp_path / "run", chains=2, slurm="time=10 cpus-per-task=2")
-    for theirs, ours in zip(run.chains, induce(chains=2).chains, strict=True):
+    for theirs, ours in zip(run.chains, local.chains, strict=True):
         assert_same(theirs, ours)
-    (script,) = (tmp_path / "run" / "slurm").glob("*.sh")
+    (script,) = (tmp_path / "run" / "slurm").glob("7_*.sh")
     assert "#SBATCH --cpus-per-task=2\n" in script.read_text()
 
 
