@@ -21,7 +21,7 @@ from typing import Any
 import jaxgram as jg
 
 DATA = Path(os.environ.get("JAXGRAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
-MODELS = ["bigram", "memo-bigram", "no-edits", "transform"]
+MODELS = ["bigram", "trigram", "memo-bigram", "no-edits", "transform"]
 ABLATIONS: dict[str, dict[str, Any]] = {
     "no-edits": {"edits": False},
     "no-paths": {"parents": 0},
