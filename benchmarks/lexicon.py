@@ -1,26 +1,21 @@
 """Time, memory and perplexity of the lexicon models on real data.
 
-    python benchmarks/lexicon.py reference   # the tables in $JAXGRAM_DATA/entries
-    python benchmarks/lexicon.py scaling     # growing shares of MASC and CRAFT together
+    python -m benchmarks.lexicon reference   # the tables in $JAXGRAM_DATA/entries
+    python -m benchmarks.lexicon scaling     # growing shares of MASC and CRAFT together
 
 Each fit runs in a fresh process, so its time includes compiling and its peak memory is its own.
 """
 
 import argparse
 import multiprocessing.forkserver
-import os
 import random
-import resource
-import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import jaxgram as jg
+from benchmarks.measuring import DATA, gigabytes, in_fresh_process
 
-DATA = Path(os.environ.get("JAXGRAM_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MODELS = ["bigram", "trigram", "memo-bigram", "no-edits", "transform"]
 ABLATIONS: dict[str, dict[str, Any]] = {
     "no-edits": {"edits": False},
@@ -34,20 +29,16 @@ def _fit(train: Any, dev: Any, test: Any, name: str) -> str:
     options: dict[str, Any] = {"model": name}
     if name in ABLATIONS:
         options = {"design": jg.lexicon.Design(**ABLATIONS[name])}
-    start = time.perf_counter()
+    start = time.perf_counter(), time.process_time()
     model = jg.lexicon.fit(train, dev, progress=False, **options)
-    seconds = time.perf_counter() - start
-    unit = 1 if sys.platform == "darwin" else 1024
-    gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    seconds = f"{time.perf_counter() - start[0]:.0f}", f"{time.process_time() - start[1]:.0f}"
+    peak = f"{gigabytes():.2f}"
     perplexities = (f"{model.perplexity(part):.1f}" if part else "" for part in (dev, test))
-    return "\t".join(
-        [name, str(len(model.entries)), f"{seconds:.0f}\t{gigabytes:.2f}", *perplexities]
-    )
+    return "\t".join([name, str(len(model.entries)), *seconds, peak, *perplexities])
 
 
 def measure(label: str, *arguments: Any) -> None:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        print(label, pool.submit(_fit, *arguments).result(), sep="\t", flush=True)
+    print(label, in_fresh_process("lexicon._fit", *arguments), sep="\t", flush=True)
 
 
 def reference(corpora: list[str], models: list[str]) -> None:
@@ -75,7 +66,7 @@ if __name__ == "__main__":
     options = parser.parse_args()
     # A child inherits its parent's peak memory, so start the server before reading any treebank.
     multiprocessing.forkserver.ensure_running()
-    print("data\tmodel\ttraining entries\tseconds\tpeak GB\tdev perplexity\ttest perplexity")
+    print("data\tmodel\ttraining entries\tseconds\tCPU seconds\tpeak GB\tdev\ttest")
     if options.what == "reference":
         reference(options.corpora, options.models)
     else:

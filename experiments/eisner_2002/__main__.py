@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +9,8 @@ import typer
 
 import jaxgram as jg
 from experiments.eisner_2002.data import PAPER_TRAINING_ENTRIES, choose_verbs, split_corpus
-from experiments.eisner_2002.study import MODELS, Study, Table
+from experiments.eisner_2002.study import MODELS, Study
+from experiments.output import markdown
 from jaxgram.cli.main import run_as_program
 from jaxgram.corpus.files import write_text
 from jaxgram.errors import check_choice
@@ -26,13 +26,6 @@ def _cell(value: object) -> str:
     # Code spans keep a treebank's symbols from being read as Markdown.
     is_plain = re.fullmatch(r"[A-Za-z -]+", str(value))
     return str(value) if is_plain else f"`` {value} ``".replace("|", r"\|")
-
-
-def _markdown(title: str, table: Table) -> Iterator[str]:
-    yield f"\n## {title}\n"
-    if table:
-        yield f"| {' | '.join(map(_cell, table[0]))} |\n{'|---' * len(table[0])}|"
-        yield from (f"| {' | '.join(map(_cell, row.values()))} |" for row in table)
 
 
 @app.command()
@@ -73,7 +66,10 @@ def run(
         "Strongest transformations": study.transformations(),
     }
     write_text(out / "results.json", json.dumps(tables, indent=2, ensure_ascii=False) + "\n")
-    print(*(line for title, table in tables.items() for line in _markdown(title, table)), sep="\n")
+    print(
+        *(line for title, table in tables.items() for line in markdown(title, table, _cell)),
+        sep="\n",
+    )
 
 
 if __name__ == "__main__":

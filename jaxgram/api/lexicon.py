@@ -14,7 +14,7 @@ from jaxgram.lexicon.entries import Entries, EntriesLike, Entry, read_entries
 from jaxgram.lexicon.fitting import Schedule
 from jaxgram.lexicon.model import Lexicon
 from jaxgram.lexicon.training import Recipe, from_state, hold_out, recipe_for, train_lexicon
-from jaxgram.runs.folder import MANIFEST, locked, read_manifest, write_manifest
+from jaxgram.runs.folder import check_same_run, locked, read_manifest, write_manifest
 from jaxgram.runs.progress import progress_bar
 
 KIND = "lexicon"
@@ -49,9 +49,9 @@ def fit(
     from jaxgram.runs import store
 
     manifest = _manifest(recipe, train, dev)
-    _check_folder(Path(out), manifest)
+    check_same_run(out, KIND, manifest)
     with locked(out):
-        _check_folder(Path(out), manifest)
+        check_same_run(out, KIND, manifest)
         if Path(out, _CHECKPOINT).exists():
             return restore_lexicon(out, extensions=extensions)
         lexicon = _train(recipe, train, dev, progress)
@@ -104,15 +104,3 @@ def _manifest(recipe: Recipe, train: Entries, dev: Entries) -> dict[str, Any]:
         "dev": summary(dev),
     }
     return json.loads(json.dumps(manifest))
-
-
-def _check_folder(folder: Path, manifest: dict[str, Any]) -> None:
-    """Refuse a folder that holds anything but this very fit."""
-    if (folder / MANIFEST).exists():
-        saved = read_manifest(folder)
-        for key, value in {"kind": KIND, **manifest}.items():
-            if saved.get(key) != value:
-                cause = f"holds a run made with other data or settings ({key} differs)"
-                raise InputError(folder, None, f"{cause}; choose another --out, or delete it")
-    elif folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
-        raise InputError(folder, None, "exists and is not a run folder; choose another --out")

@@ -1,5 +1,7 @@
 """The `jaxgram` command. Nothing here loads JAX, so that --help answers at once."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -38,9 +40,16 @@ app.add_typer(lexicon.app, name="lexicon")
 
 def run_as_program(program: typer.Typer) -> None:
     """With compiled programs kept on disk, UTF-8 output, and one line for each fault."""
-    cache = platformdirs.user_cache_path("jaxgram") / "compiled"
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
-    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    cache = str(platformdirs.user_cache_path("jaxgram") / "compiled")
+    settings = {"jax_compilation_cache_dir": cache, "jax_persistent_cache_min_compile_time_secs": 0}
+    for name, value in settings.items():
+        if name.upper() not in os.environ:
+            os.environ[name.upper()] = str(value)
+            if "jax" in sys.modules:  # It reads the environment only as it loads.
+                sys.modules["jax"].config.update(name, value)
+    # Searching JAX's many objects for cycles, as it loads and at exit, would cost half a second.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     # Slurm and most supervisors ask with SIGTERM, and get a last checkpoint as Ctrl-C does.
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import orbax.checkpoint as ocp
 
-from jaxgram.corpus.files import PathLike
+from jaxgram.corpus.files import PathLike, write_text
 from jaxgram.errors import InputError
 from jaxgram.runs.folder import FORMAT, check_format
 
-_HEADER, _DIGEST = "header_json", "sha256"
+_HEADER, _DIGEST = "header_json", "sha256.txt"
 # Orbax numbers its operations in one counter for the whole process.
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -31,18 +31,18 @@ def save(folder: PathLike, arrays: Mapping[str, Any], record: Mapping[str, Any])
     header = json.dumps({"format": FORMAT, "record": record, "empty": empty})
     leaves = {name: array for name, array in leaves.items() if array.size}
     leaves[_HEADER] = np.frombuffer(header.encode(), np.uint8)
-    leaves[_DIGEST] = _digest(leaves)
     for abandoned in target.parent.glob(".partial-*"):
         shutil.rmtree(abandoned)
     partial = target.with_name(f".partial-{uuid.uuid4().hex}")
     try:
         with _ONE_AT_A_TIME:
             _checkpointer().save(partial, leaves)
+        # Orbax notes its absolute path here, which a shared checkpoint should not give away.
+        (partial / "commit_success.txt").write_text("")
+        write_text(partial / _DIGEST, _digest(partial))
     except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
         cause = str(error).split(" [")[0].splitlines()[0]
         raise InputError(folder, None, f"the checkpoint could not be saved ({cause})") from error
-    # Orbax notes its absolute path here, which a shared checkpoint should not give away.
-    (partial / "commit_success.txt").write_text("")
     partial.rename(target)
 
 
@@ -53,16 +53,16 @@ def remove(folder: Path) -> None:
 
 def load(folder: PathLike) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The arrays and the record that `save` was given."""
-    damaged = InputError(folder, None, "this checkpoint is damaged")
+    source = Path(folder).resolve()
     try:
+        # Checked first, as a read that fails inside Orbax leaves others to print tracebacks.
+        if (source / _DIGEST).read_text() != _digest(source):
+            raise ValueError("the digest differs")
         with _ONE_AT_A_TIME:
-            leaves = dict(_checkpointer().restore(Path(folder).resolve()))
-        is_intact = np.array_equal(leaves.pop(_DIGEST), _digest(leaves))
+            leaves = dict(_checkpointer().restore(source))
         header = json.loads(leaves.pop(_HEADER).tobytes())
     except Exception as error:  # Orbax has no error type of its own, and raises many.
-        raise damaged from error
-    if not is_intact:
-        raise damaged
+        raise InputError(folder, None, "this checkpoint is damaged") from error
     check_format(folder, header)
     leaves |= {name: np.zeros(shape, dtype) for name, (dtype, shape) in header["empty"].items()}
     return leaves, header["record"]
@@ -72,9 +72,10 @@ def _checkpointer() -> ocp.Checkpointer:
     return ocp.Checkpointer(ocp.PyTreeCheckpointHandler())
 
 
-def _digest(leaves: Mapping[str, np.ndarray]) -> np.ndarray:
+def _digest(folder: Path) -> str:
+    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("[!.]*")}
     digest = hashlib.sha256()
-    for name in sorted(leaves):
-        array = np.asarray(leaves[name])
-        digest.update(f"{name} {array.dtype.name} {array.shape}".encode() + array.tobytes())
-    return np.frombuffer(digest.digest(), np.uint8)
+    for name in sorted(files.keys() - {_DIGEST}):
+        if files[name].is_file():
+            digest.update(name.encode() + files[name].read_bytes())
+    return digest.hexdigest()
