@@ -9,9 +9,8 @@ import numpy as np
 
 import jaxgram as jg
 from experiments.eisner_2002.data import Split
+from experiments.output import Table
 from jaxgram.lexicon.model import Lexicon
-
-Table = list[dict[str, Any]]
 
 NO_EDITS = "transform --no-edits"
 MODELS = (

@@ -1,7 +1,6 @@
 """Probabilities of sentences, and their derivatives."""
 
 from dataclasses import replace
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -74,15 +73,14 @@ def log_prob(grammar: Grammar, batch: Batch) -> Float[Array, " sentences"]:
     return batch.in_input_order(jax.lax.map(of_block, batch.blocks))
 
 
-@partial(jax.jit, static_argnames="depth")
+@jax.jit
 def sentence_log_prob(
     grammar: Grammar,
     words: Int[Array, " padded"],
     length: Int[Array, ""] | int | None = None,
-    depth: int | None = None,
 ) -> Float[Array, ""]:
     """`log_prob` of the first `length` word ids, for use under `vmap` with a grammar each."""
-    block = lone_sentence(len(words), depth)
+    block = lone_sentence(len(words), grammar.depth)
     lengths = jnp.reshape(len(words) if length is None else length, 1)
     words = jnp.where(np.arange(len(words)) < lengths, words, 0)
     block = replace(jax.tree.map(jnp.asarray, block), words=words, lengths=lengths)

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from jaxgram.errors import JaxgramError, check_choice, check_range
 from jaxgram.pcfg.batch import MAX_LENGTH
 from jaxgram.pcfg.grammar import MAX_CATEGORIES
@@ -33,6 +35,9 @@ class Settings:
         check_choice("--method", self.method, METHODS)
         if self.depth is not None:
             check_range("--depth", self.depth, 1, MAX_DEPTH)
+        for name, value in vars(self).items():
+            if isinstance(value, np.integer):  # JSON cannot write those.
+                object.__setattr__(self, name, int(value))
         for name, value in [("--beta", self.beta), ("--word-beta", self.word_beta)]:
             if math.isnan(value) or not _LEAST_BETA <= value <= _GREATEST_BETA:
                 limits = f"from {_LEAST_BETA:g} to {_GREATEST_BETA:g}"

@@ -65,6 +65,10 @@ def test_samples_are_the_chain_as_it_was(tmp_path):
     assert_same(samples[1], induce(iterations=4).chain(0))
 
 
+def test_numpy_integers_are_settings_like_any_other(folder):
+    assert len(induce(out=folder, seed=np.int64(0), chains=np.arange(3)).chains) == 3
+
+
 def test_fewer_iterations_take_nothing_away(folder):
     assert [chain.sweeps for chain in induce(out=folder, iterations=3).chains] == [6, 6]
 
