@@ -66,7 +66,8 @@ def init(
     key: PRNGKeyArray, vocabulary: Vocabulary, categories: int = 30, prior: Prior = Prior()
 ) -> State:
     """A grammar drawn from the prior."""
-    counts = Counts.zeros(categories, len(vocabulary), jnp.int32)
+    # Known zeros would have XLA pool the rare words as it compiles, which takes it seconds.
+    counts = jax.lax.optimization_barrier(Counts.zeros(categories, len(vocabulary), jnp.int32))
     prior = Prior(*(jnp.asarray(value, jnp.float32) for value in prior))
     return State(draw_grammar(key, Grammar(*counts, vocabulary), counts, prior), counts, prior)
 
