@@ -110,7 +110,7 @@ def test_a_folder_is_never_overwritten(tmp_path, table_1):
     first = jg.lexicon.fit(table_1, model="bigram", out=out)
     files = {path: path.stat().st_mtime_ns for path in (out / "model").rglob("*")}
     assert jg.lexicon.fit(table_1, model="bigram", out=out).score(table_1) == first.score(table_1)
-    with pytest.raises(jg.InputError, match="model differs"):
+    with pytest.raises(jg.InputError, match="model was bigram"):
         jg.lexicon.fit(table_1, model="trigram", out=out)
     with pytest.raises(jg.InputError, match="train differs"):
         jg.lexicon.fit(table_1[1:], model="bigram", out=out)

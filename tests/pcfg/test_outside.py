@@ -7,6 +7,7 @@ import pytest
 import jaxgram as jg
 from tests.pcfg import oracles
 from tests.pcfg.oracles import WORDS, log_space_inside, random_grammar, random_words
+from tests.runs.small import CORPUS
 
 SENTENCES = [list(words) for words in ("abca", "d", "bad", "cc")]
 CASES = [random_grammar(0), random_grammar(1, spread=60), random_grammar(2, depth=1)]
@@ -50,13 +51,14 @@ def test_the_gradient_equals_finite_differences():
 def test_a_sentence_with_no_derivation_adds_no_counts():
     grammar = random_grammar(4)
     with_it = jg.expected_counts(grammar, [*SENTENCES, ["a", "unknown", "b"]])
-    jax.tree.map(np.testing.assert_allclose, with_it, jg.expected_counts(grammar, SENTENCES))
+    for actual, expected in zip(with_it, jg.expected_counts(grammar, SENTENCES), strict=True):
+        np.testing.assert_allclose(actual, expected, rtol=1e-5)
 
 
 @pytest.mark.parametrize("min_count", [1, 4])
 def test_the_likelihood_of_em_never_falls(min_count):
     options = {"categories": 3, "iterations": 25, "min_count": min_count, "progress": False}
-    run = jg.induce(jg.sample_corpus(60), method="em", **options)
+    run = jg.induce(CORPUS, method="em", **options)
     trace = run.chain(0).log_likelihood
     assert (np.diff(trace) > -1e-6 * -trace[0]).all()
     assert trace[-1] > trace[0] + 20

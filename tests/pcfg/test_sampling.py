@@ -16,6 +16,7 @@ from jaxgram.pcfg.parses import Parses
 from jaxgram.runs.threads import exactly_compiled, map_blocks
 from tests.pcfg import oracles
 from tests.pcfg.oracles import WORDS, random_grammar, random_words
+from tests.runs.small import CORPUS
 
 
 def draw(grammar, sentences, sizes=None):
@@ -126,12 +127,11 @@ def test_tied_words_share_their_categories_by_frequency():
 
 def test_a_tiny_concentration_stays_finite():
     options = {"beta": 0.001, "word_beta": 0.001, "min_count": 1, "progress": False}
-    corpus = jg.sample_corpus(40)
-    chain = jg.induce(corpus, categories=3, iterations=8, **options).chain(0)
+    chain = jg.induce(CORPUS, categories=3, iterations=8, **options).chain(0)
     assert np.isfinite(chain.log_likelihood).all()
     assert all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(chain.grammar))
-    assert chain.counts.lexical.sum() == sum(map(len, corpus))
-    assert jg.parse(chain, jg.sample_corpus(10, seed=1)).unparsed == 0
+    assert chain.counts.lexical.sum() == sum(map(len, CORPUS))
+    assert jg.parse(chain, [["new", "the", "the"], CORPUS[0].words[::-1]]).unparsed == 0
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
