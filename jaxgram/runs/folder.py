@@ -51,7 +51,9 @@ def _difference(name: str, saved: Any, wanted: Any) -> str | None:
     if saved == wanted:
         return None
     if isinstance(saved, dict) and isinstance(wanted, dict) and saved.keys() == wanted.keys():
-        return next(filter(None, (_difference(key, saved[key], wanted[key]) for key in saved)))
+        key = next(key for key in saved if saved[key] != wanted[key])
+        if "sha256" not in saved:  # A digest stands for the whole of what it describes.
+            return _difference(key, saved[key], wanted[key])
     is_short = len(f"{saved}{wanted}") < 40
     return f"{name} was {saved}, not {wanted}" if is_short else f"{name} differs"
 
