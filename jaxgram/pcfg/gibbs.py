@@ -67,7 +67,8 @@ def init(
 ) -> State:
     """A grammar drawn from the prior."""
     # Known zeros would have XLA pool the rare words as it compiles, which takes it seconds.
-    counts = jax.lax.optimization_barrier(Counts.zeros(categories, len(vocabulary), jnp.int32))
+    zeros = Counts.zeros(categories, len(vocabulary), jnp.int32)
+    counts: Counts = jax.lax.optimization_barrier(zeros)
     prior = Prior(*(jnp.asarray(value, jnp.float32) for value in prior))
     return State(draw_grammar(key, Grammar(*counts, vocabulary), counts, prior), counts, prior)
 
