@@ -1,6 +1,6 @@
 """Whole batches through the chart, on every core, in memory that does not grow with the batch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -10,12 +10,11 @@ from jaxtyping import Array, Float
 from jaxgram.corpus.sentence import Corpus
 from jaxgram.pcfg import decoding
 from jaxgram.pcfg.batch import MAX_LENGTH, Batch, Block, pack
-from jaxgram.pcfg.chart import Weights
 from jaxgram.pcfg.em import expect
 from jaxgram.pcfg.grammar import Counts, Grammar
 from jaxgram.pcfg.inference import add_expected, score_block
 from jaxgram.pcfg.parses import Parses
-from jaxgram.runs.threads import count_blocks, exactly_compiled, in_threads, jitted, map_blocks
+from jaxgram.runs.threads import count_blocks, exactly_compiled, for_blocks, in_threads, under
 
 
 def batch_for(grammar: Grammar, corpus: Corpus) -> Batch:
@@ -28,7 +27,7 @@ def batch_for(grammar: Grammar, corpus: Corpus) -> Batch:
 
 
 def log_probs(grammar: Grammar, batch: Batch) -> Float[np.ndarray, " sentences"]:
-    scores = map_blocks(exactly_compiled(score_block), grammar, batch.split())
+    scores = in_threads(under(grammar, exactly_compiled(score_block)), batch.split())
     return batch.in_input_order(np.stack(list(scores)))
 
 
@@ -43,7 +42,7 @@ def marginals(grammar: Grammar, batch: Batch, labelled: bool) -> list[np.ndarray
     """For each sentence, a table by start and end."""
     tables: dict[int, np.ndarray] = {}
     blocks = batch.split()
-    results = map_blocks(exactly_compiled(decoding.labelled_marginals), grammar, blocks)
+    results = in_threads(_marginals_under(grammar), blocks)
     for block, result in zip(blocks, results, strict=True):
         cells = np.asarray(result) if labelled else np.sum(np.asarray(result), 1)
         for slot, length in enumerate(block.lengths[block.lengths > 0].tolist()):
@@ -57,23 +56,22 @@ def marginals(grammar: Grammar, batch: Batch, labelled: bool) -> list[np.ndarray
 
 
 def viterbi_parses(grammar: Grammar, batch: Batch) -> Parses:
-    return Parses.from_blocks(batch, map_blocks(jitted(decoding.viterbi), grammar, batch.split()))
+    decode = under(grammar, for_blocks(decoding.viterbi))
+    return Parses.from_blocks(batch, in_threads(decode, batch.split()))
 
 
 def consensus_parses(grammars: Sequence[Grammar], batch: Batch) -> Parses:
     """The trees with the most expected brackets under all the grammars. The first labels them."""
-    tables = [jitted(Grammar.by_word)(grammar) for grammar in grammars]
+    first, *others = map(_marginals_under, grammars)
 
     def decode(block: Block) -> decoding.Decoded:
         block = jax.device_put(block)
-
-        def marginals_under(table: Weights) -> Array:
-            return exactly_compiled(decoding.labelled_marginals)(
-                jitted(Weights.at_tokens)(table, block), block
-            )
-
-        labelled = marginals_under(tables[0])
-        total = sum((marginals_under(table).sum(1) for table in tables[1:]), labelled.sum(1))
-        return jitted(decoding.minimum_bayes_risk)(block, total / len(tables), labelled)
+        labelled = first(block)
+        total = sum((other(block).sum(1) for other in others), labelled.sum(1))
+        return for_blocks(decoding.minimum_bayes_risk)(block, total / len(grammars), labelled)
 
     return Parses.from_blocks(batch, in_threads(decode, batch.split()))
+
+
+def _marginals_under(grammar: Grammar) -> Callable[[Block], Float[Array, "cells categories"]]:
+    return under(grammar, exactly_compiled(decoding.labelled_marginals))

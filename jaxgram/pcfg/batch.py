@@ -36,7 +36,7 @@ class Sizes(NamedTuple):
     frontier: int
 
 
-CPU_SIZES = Sizes(tile=128, block=2**15, frontier=32)
+CPU_SIZES = Sizes(tile=128, block=2**15, frontier=64)
 ACCELERATOR_SIZES = Sizes(tile=2**13, block=2**22, frontier=2**13)
 
 

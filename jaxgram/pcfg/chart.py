@@ -1,15 +1,16 @@
 """The inside pass over one block."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from jaxgram.pcfg.batch import SPLIT_CLASSES, Block
+from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.semiring import LOG, SCALED, Semiring, finite_max
+from jaxgram.pcfg.tiles import VECTOR, Tile, first_cell, split_classes, take
 
 T = TypeVar("T")
 Attempt = Callable[..., tuple[T, Bool[Array, ""]]]
@@ -17,6 +18,8 @@ Attempt = Callable[..., tuple[T, Bool[Array, ""]]]
 
 # Underflow takes about 1e-38 from each term of a sum. A sum this large has lost nothing that shows.
 _SAFE_SUM = 1e-28
+# While a span's right children about fit in registers, a sum written out beats a matrix product.
+_MOST_UNROLLED = 40 * VECTOR
 
 
 class Weights(NamedTuple):
@@ -53,7 +56,7 @@ class Rules(NamedTuple):
 def in_lanes(log_weights: Float[Array, "..."], axes: int = 1) -> Float[Array, "..."]:
     """Pad the last axes with impossible categories."""
     categories = log_weights.shape[-1]
-    spare = -categories % (16 if categories > 8 else 1)
+    spare = -categories % (VECTOR if categories > 8 else 1)
     padding = [(0, 0)] * (log_weights.ndim - axes) + [(0, spare)] * axes
     return jnp.pad(log_weights, padding, constant_values=-jnp.inf)
 
@@ -69,61 +72,33 @@ def word_cells(
     return semiring.from_log(in_lanes(leaves) - finite_max(leaves, 1))
 
 
-def take(cells: Float[Array, "cells ..."], indices: Int[Array, "..."]) -> Float[Array, "..."]:
-    return cells.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
-
-
-def combine(
+def pair_up(
     semiring: Semiring,
-    rules: Float[Array, "left right_lanes parent_lanes"],
-    left: Float[Array, "spans splits lanes"],
+    left: Float[Array, "spans splits left"],
     right: Float[Array, "spans splits lanes"],
     split_scales: Float[Array, "spans splits"],
+    *,
+    unroll: bool = False,
+) -> Float[Array, "spans left lanes"]:
+    """The first half of the span kernel: left ⊗ right, summed over the splits."""
+    times, factors = semiring.times, semiring.from_log(split_scales)[..., None]
+    _, splits, lanes = right.shape
+    if not (unroll and semiring.plus and splits * max(lanes, VECTOR) <= _MOST_UNROLLED):
+        return semiring.outer_sum(left, times(right, factors))
+    terms = (
+        times(left[:, split, :, None], times(right[:, split], factors[:, split])[:, None])
+        for split in range(splits)
+    )
+    return reduce(semiring.plus, terms)
+
+
+def meet_rules(
+    semiring: Semiring,
+    pairs: Float[Array, "spans left lanes"],
+    rules: Float[Array, "left right_lanes parent_lanes"],
 ) -> Float[Array, "spans lanes"]:
-    """The span kernel: sum left ⊗ right over the splits, then meet the rules once."""
-    right = semiring.times(right, semiring.from_log(split_scales)[..., None])
-    pairs = semiring.outer_sum(left[..., : len(rules)], right)
+    """The second half, done once for a span however many splits it has."""
     return semiring.matmul(pairs.reshape(len(pairs), -1), rules.reshape(-1, rules.shape[-1]))
-
-
-class Tile(NamedTuple):
-    first_cell: Int[Array, ""]
-    is_span: Bool[Array, " spans"]
-    left: Int[Array, "spans splits"]
-    right: Int[Array, "spans splits"]
-
-    def split_scales(self, chart: Chart) -> tuple[Float[Array, "spans splits"], Array]:
-        """The log scale of each split relative to the largest of its span, and that largest."""
-        scales = take(chart.scales, self.left) + take(chart.scales, self.right)
-        base = finite_max(scales, 1)
-        return scales - base, base[:, 0]
-
-    def own(self, cells: Float[Array, "cells ..."]) -> Float[Array, "spans ..."]:
-        return jax.lax.dynamic_slice_in_dim(cells, self.first_cell, len(self.left))
-
-
-def fold_tiles(
-    semiring: Semiring, block: Block, visit: Callable[[Tile, T], T], carry: T, reverse: bool = False
-) -> T:
-    """Visit the tiles from narrow spans to wide, in one loop for each class of split counts."""
-    size = block.sizes.tile
-
-    def step(splits: int, start: Array, end: Array, index: Array, carry: T) -> T:
-        first = (start + end - 1 - index if reverse else index) * size
-        position = jax.lax.dynamic_slice_in_dim(block.positions, first, size)
-        group = jax.lax.dynamic_slice_in_dim(block.groups, first, size).astype(jnp.int32)
-        width, state = jnp.divmod(group, block.root_state + 1)
-        children = block.children(position, width, state, jnp.arange(1, splits + 1)[None])
-        return visit(Tile(len(block.words) + first, width > 0, *children), carry)
-
-    classes = list(enumerate(SPLIT_CLASSES[: len(block.class_ends)]))
-    if semiring is LOG:  # Seldom run, so it gets fewer loops to compile.
-        classes = classes[::-4][::-1]
-    ends = [block.class_ends[index] for index, _ in classes]
-    loops = list(zip(classes, [jnp.int32(0), *ends[:-1]], ends, strict=True))
-    for (_, splits), start, end in reversed(loops) if reverse else loops:
-        carry = jax.lax.fori_loop(start, end, partial(step, splits, start, end), carry)
-    return carry
 
 
 def inside(
@@ -131,34 +106,49 @@ def inside(
 ) -> Chart:
     """Fill the chart. `bonus` is a log weight for each span, whatever its category."""
     rules = scaled_rules(semiring, weights.binary)
+    categories, _, lanes = rules.values.shape
     has_rules = in_lanes(weights.binary.max((1, 2))) > -jnp.inf
+    classes, class_ends = split_classes(semiring, block)
 
-    def fill(tile: Tile, chart: Chart) -> Chart:
-        split_scales, base = tile.split_scales(chart)
-        left, right = take(chart.values, tile.left), take(chart.values, tile.right)
-        sums = combine(semiring, rules.values, left, right, split_scales)
+    def pairs_of(splits: int, index: Array, chart: Chart) -> tuple[Array, Array]:
+        tile = Tile.of(block, index, splits)
+        split_scales, base = tile.split_scales(chart.scales)
+        left, right = (
+            take(chart.values, tile.left)[..., :categories],
+            take(chart.values, tile.right),
+        )
+        return pair_up(semiring, left, right, split_scales, unroll=True), base
+
+    def fill(index: Array, chart: Chart) -> Chart:
+        first = first_cell(block, index)
+        branches = [partial(pairs_of, splits) for splits in classes]
+        pairs, base = jax.lax.switch(jnp.sum(index >= class_ends), branches, index, chart)
+        sums = meet_rules(semiring, pairs, rules.values)
         peak = semiring.to_log(sums.max(1, keepdims=True))
         shift = -finite_max(peak, 1)
         values = semiring.times(sums, semiring.from_log(shift))
-        scales = base + rules.scale + peak[:, 0] + (0 if bonus is None else tile.own(bonus))
+        scales = base + rules.scale + peak[:, 0]
+        if bonus is not None:
+            scales += jax.lax.dynamic_slice_in_dim(bonus, first, len(scales))
         is_exact = chart.is_exact
         if semiring is SCALED:
             # A span over an impossible word is exactly zero. Any other tiny sum may be wrong.
             smallest = jnp.where(has_rules[None], sums, jnp.inf).min(1)
-            is_exact &= jnp.all((smallest > _SAFE_SUM) | (split_scales.max(1) == -jnp.inf))
-        write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=tile.first_cell, axis=0)
+            is_exact &= jnp.all((smallest > _SAFE_SUM) | (base == -jnp.inf))
+        write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
         values, scales, shifts = map(write, chart[:3], (values, scales, shift[:, 0]))
         return Chart(values, scales, shifts, is_exact)
 
-    spans = (0, len(block.positions) + 1)
-    zero = semiring.from_log(jnp.array(-jnp.inf, weights.leaves.dtype))
+    cells, tokens = block.empty_cell + 1, len(block.words)
+    impossible = jnp.full(cells, -jnp.inf, weights.leaves.dtype)
+    empty = jnp.broadcast_to(semiring.from_log(impossible[0]), (cells, lanes))
     chart = Chart(
-        jnp.pad(word_cells(semiring, weights.leaves), (spans, (0, 0)), constant_values=zero),
-        jnp.pad(weights.leaves.max(1), spans, constant_values=-jnp.inf),
-        jnp.zeros(block.empty_cell + 1, zero.dtype),
+        jax.lax.dynamic_update_slice_in_dim(empty, word_cells(semiring, weights.leaves), 0, 0),
+        impossible.at[:tokens].set(weights.leaves.max(1)),
+        jnp.zeros_like(impossible),
         jnp.bool(True),
     )
-    return fold_tiles(semiring, block, fill, chart)
+    return jax.lax.fori_loop(0, class_ends[-1], fill, chart)
 
 
 def root_cells(block: Block) -> Int[Array, " sentences"]:

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float, Int
 
 from jaxgram.pcfg.batch import Block
-from jaxgram.pcfg.chart import Chart, Weights, root_scores, scaled_rules, take
+from jaxgram.pcfg.chart import Chart, Weights, in_lanes, root_scores
 from jaxgram.pcfg.semiring import Semiring, exact_matmul, finite_max
+from jaxgram.pcfg.tiles import apart, take
 
 DRAWS_PER_NODE = 4
 _SPLITS_IN_A_RUN = 8
@@ -70,15 +71,16 @@ def _choose_split(
     block: Block,
     chart: Chart,
     parents: Nodes,
-    rules: Float[Array, "nodes left lanes"],
+    rules: Float[Array, "nodes left_lanes right_lanes"],
     draws: list[Uniform],
 ) -> Int[Array, " nodes"]:
     """The width of each left child. Splits come in runs, so narrow nodes cost little."""
 
     def score_run(run: Array, scores: Array) -> Array:
         first = run * _SPLITS_IN_A_RUN
-        left, right = block.children(*parents[:3], first + 1 + jnp.arange(_SPLITS_IN_A_RUN)[None])
-        met = semiring.matmul(take(chart.values, left)[..., : rules.shape[1]], rules)
+        left_widths = first + 1 + jnp.arange(_SPLITS_IN_A_RUN)[None]
+        left, right = apart(partial(block.children, *parents[:3], left_widths))
+        met = semiring.matmul(take(chart.values, left), rules)
         sums = semiring.total(semiring.times(met, take(chart.values, right)))
         scales = take(chart.scales, left) + take(chart.scales, right)
         return jax.lax.dynamic_update_slice_in_dim(scores, semiring.to_log(sums) + scales, first, 1)
@@ -97,7 +99,7 @@ def _expand(
     semiring: Semiring,
     block: Block,
     chart: Chart,
-    rules_of: Float[Array, "parent left lanes"],
+    rules_of: Float[Array, "parent left_lanes right_lanes"],
     uniforms: Float[Array, "tokens draws"] | None,
     agenda: _Agenda,
 ) -> _Agenda:
@@ -113,7 +115,6 @@ def _expand(
     left, right = (
         take(chart.values, cell) for cell in block.children(*parents[:3], split[:, None])
     )
-    left = left[..., : rules.shape[1]]
     rights = semiring.times(semiring.matmul(left, rules), right)[:, 0]
     right_category = _choose(_relative(semiring.to_log(rights)), draws[2])
     lefts = semiring.times(left[:, 0], rules_of[parents.category, :, right_category])
@@ -148,7 +149,7 @@ def descend(
     # Past its tail the queue points at the last node, which no tree uses.
     queue = jnp.full(tokens + block.sizes.frontier, 2 * tokens - 1, jnp.int32)
     empty = _Agenda(jnp.zeros((2 * tokens, 4), jnp.int32), queue, jnp.int32(0), jnp.int32(0))
-    rules_of = scaled_rules(semiring, weights.binary).values.transpose(2, 0, 1)
+    rules_of = semiring.from_log(in_lanes(weights.binary, 2) - finite_max(weights.binary))
     agenda = jax.lax.while_loop(
         lambda agenda: agenda.head < agenda.tail,
         partial(_expand, semiring, block, chart, rules_of, uniforms),

@@ -8,18 +8,12 @@ import jax.numpy as jnp
 from jaxtyping import Array, Float
 
 from jaxgram.pcfg.batch import Block
-from jaxgram.pcfg.chart import (
-    Chart,
-    Tile,
-    Weights,
-    combine,
-    fold_tiles,
-    scaled_rules,
-    take,
-    totals,
-    word_cells,
-)
+from jaxgram.pcfg.chart import Chart, Weights, meet_rules, pair_up, scaled_rules, totals, word_cells
 from jaxgram.pcfg.semiring import SCALED, Semiring
+from jaxgram.pcfg.tiles import Tile, apart, first_cell, split_classes, take
+
+_Adjoints = tuple[Array, Array, Array]
+"""Of the next tile's sums, of the chart, and of the rules."""
 
 
 class Expectations(NamedTuple):
@@ -50,29 +44,38 @@ def outside(
 
     (log_probs, rules, words), pull_ends = jax.vjp(ends, weights, chart.values)
 
-    def tile_before(cell: Array, of_cells: Array) -> Array:
-        return jax.lax.dynamic_slice_in_dim(of_cells, cell - block.sizes.tile, block.sizes.tile)
+    def own(index: Array, cells: Array) -> Array:
+        return jax.lax.dynamic_slice_in_dim(cells, first_cell(block, index), block.sizes.tile)
 
     # Each step reads the next one's tile. Were it to read its own, XLA would copy the chart.
-    def push_down(tile: Tile, adjoints: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        of_sums, of_cells, of_rules = adjoints
-        kernel = partial(combine, semiring, split_scales=tile.split_scales(chart)[0])
-        _, pull = jax.vjp(
-            kernel, rules, take(chart.values, tile.left), take(chart.values, tile.right)
-        )
+    def push_down(splits: int, step: Array, adjoints: _Adjoints) -> _Adjoints:
+        index, (of_sums, of_cells, of_rules) = -step, adjoints
+        tile = Tile.of(block, index, splits)
+        split_scales, _ = tile.split_scales(chart.scales)
+        children = [take(chart.values, cells) for cells in tile]
+
+        def pair(left: Array, right: Array, *, unroll: bool = False) -> Array:
+            return pair_up(semiring, left[..., :categories], right, split_scales, unroll=unroll)
+
+        pairs = apart(lambda: pair(*children, unroll=True))
+        _, pull_rules = jax.vjp(partial(meet_rules, semiring), pairs, rules)
         if semiring is SCALED:
-            of_sums *= jnp.exp(tile.own(chart.shifts))[:, None]
-        of_these_rules, *of_children = pull(of_sums)
-        of_cells = of_cells.at[jnp.stack([tile.left, tile.right])].add(
+            of_sums *= jnp.exp(own(index, chart.shifts))[:, None]
+        of_pairs, of_these_rules = pull_rules(of_sums)
+        of_children = jax.vjp(pair, *children)[1](of_pairs)
+        of_cells = of_cells.at[jnp.stack(tile)].add(
             jnp.stack(of_children), mode="promise_in_bounds", wrap_negative_indices=False
         )
-        return tile_before(tile.first_cell, of_cells), of_cells, of_rules + of_these_rules
+        return own(index - 1, of_cells), of_cells, of_rules + of_these_rules
 
     seeds = jnp.where(log_probs > -jnp.inf, sentence_weights, 0).astype(log_probs.dtype)
     _, of_roots = pull_ends((seeds, jnp.zeros_like(rules), jnp.zeros_like(words)))
-    end = tokens + block.class_ends[-1] * block.sizes.tile
-    start = tile_before(end, of_roots), of_roots, jnp.zeros_like(rules)
-    _, of_cells, of_rules = fold_tiles(semiring, block, push_down, start, reverse=True)
+    classes, class_ends = split_classes(semiring, block)
+    adjoints = own(class_ends[-1] - 1, of_roots), of_roots, jnp.zeros_like(rules)
+    loops = zip(classes, [0, *class_ends[:-1]], class_ends, strict=True)
+    for splits, start, end in reversed(list(loops)):
+        adjoints = jax.lax.fori_loop(1 - end, 1 - start, partial(push_down, splits), adjoints)
+    _, of_cells, of_rules = adjoints
     counts, _ = pull_ends((seeds, of_rules, of_cells[:tokens]))
     marginals = of_cells * chart.values if semiring is SCALED else of_cells
     return Expectations(counts, marginals[:, :categories].at[:tokens].set(counts.leaves))

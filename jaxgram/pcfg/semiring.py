@@ -19,6 +19,8 @@ class Semiring(NamedTuple):
     to_log: Callable[[Array], Array]
     total: Callable[[Array], Array]
     """Adds along the last axis."""
+    plus: Callable[[Array, Array], Array] | None = None
+    """Adds two arrays, if that is cheap enough to do once for each term."""
 
 
 def finite_max(log_weights: Float[Array, "..."], axis: int | None = None) -> Float[Array, "..."]:
@@ -37,6 +39,11 @@ def _log_total(log_weights: Float[Array, "... terms"]) -> Float[Array, "..."]:
     return _log(jnp.exp(log_weights - peak).sum(-1)) + peak[..., 0]
 
 
+def _larger(first: Array, second: Array) -> Array:
+    """One instruction, as `jnp.maximum` is not, with its care for NaN."""
+    return jnp.where(second > first, second, first)
+
+
 def _max_matmul(
     left: Float[Array, "spans *rows terms"], right: Float[Array, "*spans terms columns"]
 ) -> Float[Array, "spans *rows columns"]:
@@ -45,8 +52,7 @@ def _max_matmul(
     rights = right[..., None] if right.ndim == 2 else right.transpose(1, 2, 0)[:, None]
 
     def keep_best(best: Array, factors: tuple[Array, Array]) -> tuple[Array, None]:
-        term = factors[0] + factors[1]
-        return jnp.where(term > best, term, best), None
+        return _larger(best, factors[0] + factors[1]), None
 
     start = jnp.full(jnp.broadcast_shapes(lefts.shape[1:], rights.shape[1:]), -jnp.inf, left.dtype)
     return jnp.moveaxis(jax.lax.scan(keep_best, start, (lefts, rights))[0], -1, 0)
@@ -92,8 +98,8 @@ _matmul = _with_derivative(
     exact_matmul, lambda a, b, g: (exact_matmul(g, b.mT), barrier(_outer_sum(g, a)).mT)
 )
 
-SCALED = Semiring(jnp.multiply, _matmul, _outer_sum, jnp.exp, _log, partial(jnp.sum, axis=-1))
+_sum, _max = partial(jnp.sum, axis=-1), partial(jnp.max, axis=-1)
+
+SCALED = Semiring(jnp.multiply, _matmul, _outer_sum, jnp.exp, _log, _sum, jnp.add)
 LOG = Semiring(jnp.add, _log_matmul, _transposing(_log_matmul), _same, _same, _log_total)
-MAX = Semiring(
-    jnp.add, _max_matmul, _transposing(_max_matmul), _same, _same, partial(jnp.max, axis=-1)
-)
+MAX = Semiring(jnp.add, _max_matmul, _transposing(_max_matmul), _same, _same, _max, _larger)

@@ -19,7 +19,20 @@ from jaxgram.pcfg.semiring import LOG, SCALED
 T = TypeVar("T")
 U = TypeVar("U")
 
+_CPU_OPTIONS = {
+    "xla_backend_optimization_level": 2,  # Level 3 unrolls short rows instead of vectorising them.
+    "xla_cpu_prefer_vector_width": 512,
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # The other cores have blocks too.
+}
+
 jitted = cache(jax.jit)
+
+
+@cache
+def for_blocks(function: Callable[..., T], **options: Any) -> Callable[..., T]:
+    """`jitted`, with the compiler set for one block's chart on one core."""
+    compiler_options = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
+    return jax.jit(function, compiler_options=compiler_options, **options)
 
 
 def cores() -> int:
@@ -45,7 +58,7 @@ def in_threads(function: Callable[[T], U], items: Iterable[T]) -> Iterator[U]:
 
 def exactly_compiled(attempt: Attempt[T]) -> Callable[..., T]:
     """As `exactly`, but decided on the host, so that log space is compiled only if it is needed."""
-    compiled = jitted(attempt, static_argnums=0)
+    compiled = for_blocks(attempt, static_argnums=0)
 
     def run(*arguments: Any) -> T:
         result, is_exact = compiled(SCALED, *arguments)
@@ -54,16 +67,13 @@ def exactly_compiled(attempt: Attempt[T]) -> Callable[..., T]:
     return run
 
 
-def map_blocks(
-    function: Callable[..., T], grammar: Grammar, blocks: Iterable[Block], *arguments: Any
-) -> Iterator[T]:
-    """`function(weights, block, *arguments)` for each block.
+def under(grammar: Grammar, function: Callable[..., T], *arguments: Any) -> Callable[[Block], T]:
+    """From a block to `function(weights, block, *arguments)`.
 
     It is compiled apart from the lookup of words, so that one program serves every vocabulary.
     """
     weights = jitted(Grammar.by_word)(grammar)
-    look_up = jitted(Weights.at_tokens)
-    return in_threads(lambda block: function(look_up(weights, block), block, *arguments), blocks)
+    return lambda block: function(jitted(Weights.at_tokens)(weights, block), block, *arguments)
 
 
 def count_blocks(
@@ -76,7 +86,7 @@ def count_blocks(
 ) -> tuple[Counts, Float[np.ndarray, "blocks slots"]]:
     """`Learner.tally` in threads. Counts are added in order, so the cores change no result."""
     counts, log_probs = zeros, []
-    results = map_blocks(exactly_compiled(analyse), grammar, blocks, key)
+    results = in_threads(under(grammar, exactly_compiled(analyse), key), blocks)
     for block, (scores, found) in zip(blocks, results, strict=True):
         counts = jitted(count, donate_argnums=0)(counts, block, found)
         log_probs.append(scores)

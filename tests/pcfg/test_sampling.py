@@ -13,7 +13,7 @@ from jaxgram.pcfg.batch import ACCELERATOR_SIZES, Sizes
 from jaxgram.pcfg.decoding import Decoded
 from jaxgram.pcfg.dirichlet import log_gamma
 from jaxgram.pcfg.parses import Parses
-from jaxgram.runs.threads import exactly_compiled, map_blocks
+from jaxgram.runs.threads import exactly_compiled, under
 from tests.pcfg import oracles
 from tests.pcfg.oracles import WORDS, random_grammar, random_words
 from tests.runs.small import CORPUS
@@ -22,9 +22,8 @@ from tests.runs.small import CORPUS
 def draw(grammar, sentences, sizes=None):
     """The (start, end, category) of each node of a tree for each sentence."""
     batch = jg.pack(sentences, WORDS, depth=grammar.depth, sizes=sizes)
-    results = map_blocks(
-        exactly_compiled(gibbs.draw_trees), grammar, batch.split(), jax.random.key(0)
-    )
+    draw_block = under(grammar, exactly_compiled(gibbs.draw_trees), jax.random.key(0))
+    results = map(draw_block, batch.split())
     trees = Parses.from_blocks(batch, [Decoded(nodes) for _, nodes in results])
     return list(
         map(tuple, trees.by_sentence(trees.start, trees.start + trees.width, trees.category))
