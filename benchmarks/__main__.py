@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from benchmarks.measuring import in_fresh_process
-from experiments.output import markdown
+from experiments.output import brief, markdown
 
 _TRAINED, _SHORT, _LONG, _ANY = range(41), range(11), range(60, 513), range(513)
 # The chart was tuned on English-EWT and Croatian-SET.
@@ -24,16 +24,10 @@ PARTS: dict[str, tuple[str, list[tuple[Any, ...]]]] = {
 }
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
     for part in parser.parse_args().parts or PARTS:
         name, cases = PARTS[part]
         rows = [row for case in cases for row in in_fresh_process(name, *case)]
-        print(*markdown(part, rows, _cell), sep="\n", flush=True)
+        print(*markdown(part, rows, brief), sep="\n", flush=True)

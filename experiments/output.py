@@ -16,6 +16,13 @@ def markdown(title: str, table: Table, cell: Callable[[Any], str]) -> Iterator[s
         yield from (f"| {' | '.join(map(cell, row.values()))} |" for row in table)
 
 
+def brief(value: object) -> str:
+    """Numbers to three figures or more, with commas."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
 def as_csv(table: Table) -> str:
     text = io.StringIO()
     rows = [["" if is_blank(value) else value for value in row.values()] for row in table]

@@ -10,7 +10,8 @@ import typer
 import jaxgram as jg
 from experiments.eisner_2002.data import PAPER_TRAINING_ENTRIES, choose_verbs, split_corpus
 from experiments.eisner_2002.study import MODELS, Study
-from experiments.output import markdown
+from experiments.output import brief, markdown
+from jaxgram.cli.common import Mirror, Quiet
 from jaxgram.cli.main import run_as_program
 from jaxgram.corpus.files import write_text
 from jaxgram.errors import check_choice
@@ -19,13 +20,9 @@ app = typer.Typer(rich_markup_mode=None, add_completion=False, pretty_exceptions
 
 
 def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    if isinstance(value, int):
-        return f"{value:,}"
     # Code spans keep a treebank's symbols from being read as Markdown.
-    is_plain = re.fullmatch(r"[A-Za-z -]+", str(value))
-    return str(value) if is_plain else f"`` {value} ``".replace("|", r"\|")
+    is_plain = not isinstance(value, str) or re.fullmatch(r"[A-Za-z -]+", value)
+    return brief(value) if is_plain else f"`` {value} ``".replace("|", r"\|")
 
 
 @app.command()
@@ -35,6 +32,7 @@ def run(
     download: Annotated[
         str | None, typer.Option(help="Fetch wsj-sample, or a UD treebank, as the input.")
     ] = None,
+    mirror: Mirror = None,
     verbs: Annotated[str, typer.Option(help="The verbs of Tables 1 and 2, with commas.")] = "",
     models: Annotated[str, typer.Option(help="The models to compare.")] = ",".join(MODELS),
     train_size: Annotated[int, typer.Option(min=1)] = PAPER_TRAINING_ENTRIES,
@@ -42,12 +40,14 @@ def run(
     curve: Annotated[bool, typer.Option(help="Fit the learning curve.")] = True,
     steps: Annotated[int, typer.Option(min=1)] = jg.lexicon.Schedule.steps,
     seed: Annotated[int, typer.Option(help="Shuffles the documents.")] = 0,
-    quiet: Annotated[bool, typer.Option("--quiet", help="Show no progress.")] = False,
+    quiet: Quiet = False,
 ) -> None:
     """Repeat the experiments of Eisner (2002) on a treebank, and print the tables."""
     if bool(treebank) == bool(download):
         raise jg.JaxgramError("give either a treebank or --download")
-    corpus = jg.read_corpus(treebank or jg.download(str(download), progress=not quiet))
+    corpus = jg.read_corpus(
+        treebank or jg.download(str(download), mirror=mirror, progress=not quiet)
+    )
     split = split_corpus(corpus, train_size, not conjunctions, seed)
     words = [verb.strip() for verb in verbs.split(",")] if verbs else choose_verbs(split.train)
     if missing := sorted(set(words).difference(entry.word for entry in split.train)):

@@ -1,9 +1,10 @@
 """`python -m experiments.jin_schuler_2019 TREEBANKS --out DIR`."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from experiments.jin_schuler_2019.figures import all_figures
 from experiments.jin_schuler_2019.languages import LANGUAGES, Language
 from experiments.jin_schuler_2019.study import Case, Protocol, train_job
 from experiments.output import Table, as_csv, is_blank, markdown
+from jaxgram.cli.common import Mirror
 from jaxgram.cli.main import run_as_program
 from jaxgram.corpus.files import write_text
 
@@ -36,6 +38,7 @@ def run(
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where the runs and results go.")] = None,
     download: Annotated[bool, typer.Option("--download", help="Fetch the missing.")] = False,
+    mirror: Mirror = None,
     raw: Annotated[
         Path | None,
         typer.Option(exists=True, file_okay=False, help="Holds text to top up with: Basque.txt."),
@@ -60,7 +63,8 @@ def run(
     sizes = {"sentences": sentences, "seeds": seeds, "sweeps": sweeps, "max_length": max_length}
     protocol = replace(QUICK if quick else Protocol(), **{k: v for k, v in sizes.items() if v})
     out = (out or Path("results", "jin-schuler-2019" + "-quick" * quick)).resolve()
-    found = _find(_named(languages), treebanks, download, is_few=quick and not languages)
+    fetch = partial(jg.download, mirror=mirror) if download else None
+    found = _find(_named(languages), treebanks, fetch, is_few=quick and not languages)
     cases = [
         Case(language, path.resolve(), raw and language.find_in(raw.resolve()), protocol, out)
         for language, path in found
@@ -82,7 +86,10 @@ def _named(names: str) -> list[Language]:
 
 
 def _find(
-    languages: Sequence[Language], folder: Path | None, download: bool, is_few: bool
+    languages: Sequence[Language],
+    folder: Path | None,
+    fetch: Callable[[str], Path] | None,
+    is_few: bool,
 ) -> list[tuple[Language, Path]]:
     found: list[tuple[Language, Path]] = []
     missing = []
@@ -90,10 +97,12 @@ def _find(
         path = folder and language.find_in(folder)
         kind = language.partition, language.order == "OV"
         alike = sum((other.partition, other.order == "OV") == kind for other, _ in found)
-        if not (path or download):
+        if is_few and alike >= _QUICK_LANGUAGES:
+            continue
+        if path := path or (fetch(language.treebank) if fetch else None):
+            found.append((language, path))
+        else:
             missing.append(language.name)
-        elif not is_few or alike < _QUICK_LANGUAGES:
-            found.append((language, path or jg.download(language.treebank)))
     if not found:
         example = languages[0].treebank
         raise jg.InputError(str(folder), None, f"holds no treebank with a name like {example}")

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from jaxgram.corpus.files import PathLike, write_text
 from jaxgram.corpus.reading import CorpusLike, paused_collector, read_corpus
-from jaxgram.corpus.sentence import NO_WORDS, NON_PROJECTIVE
+from jaxgram.corpus.skips import NO_WORDS, NON_PROJECTIVE, counted
 from jaxgram.corpus.text import write_tokenised
 from jaxgram.errors import check_choice
 
@@ -41,4 +41,4 @@ def convert(
             sentence.require_annotation()
         lines = [str(sentence.tree) for sentence in corpus if sentence.tree]
     reasons = {NON_PROJECTIVE: len(corpus) - len(lines), NO_WORDS: corpus.wordless}
-    return Converted(lines, {reason: count for reason, count in reasons.items() if count})
+    return Converted(lines, counted(reasons))

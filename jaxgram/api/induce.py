@@ -1,6 +1,5 @@
 """Learn grammars from raw sentences."""
 
-import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -8,8 +7,8 @@ from pathlib import Path
 from jaxgram.api.run import Model, Run, load_grammar
 from jaxgram.corpus.files import PathLike
 from jaxgram.corpus.reading import CorpusLike, read_corpus
+from jaxgram.corpus.skips import note_skips
 from jaxgram.errors import JaxgramError, check_range
-from jaxgram.evaluation.scores import describe_skips
 from jaxgram.pcfg.batch import MAX_LENGTH
 from jaxgram.runs.cluster import Slurm, run_jobs
 from jaxgram.runs.induction import Induction
@@ -74,8 +73,8 @@ def induce(
     folder = None if out is None else Path(out)
     if folder:
         setup.save(folder)
-    if progress and setup.left_out:
-        print(f"Sentences left out: {describe_skips(setup.left_out)}", file=sys.stderr)
+    if progress:
+        note_skips(setup.left_out)
     if folder and slurm is not None:
         job = partial(_run_saved_chain, folder.resolve(), iterations, keep_every)
         run_jobs(job, numbers, slurm, folder / "slurm")

@@ -1,15 +1,17 @@
 """Choose among grammars without gold trees."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from jaxgram.api.analysis import batch_for, expectations, viterbi_parses
 from jaxgram.api.evaluate import prepare_gold
-from jaxgram.api.parse import parse
+from jaxgram.api.parse import Parsed
 from jaxgram.api.run import Model, Run, load_grammar
 from jaxgram.corpus.files import PathLike
 from jaxgram.corpus.reading import CorpusLike, read_corpus
+from jaxgram.corpus.sentence import Corpus
 from jaxgram.errors import check_choice
 from jaxgram.evaluation.scorer import Scorer
 from jaxgram.pcfg.batch import Batch
@@ -38,20 +40,19 @@ def select(
     run = run if isinstance(run, Run) else Run.open(run)
     scorer = gold if gold is None or isinstance(gold, Scorer) else prepare_gold(gold)
     rows = _saved_rows(run)
-    steps = len(rows) * (1 + (scorer is not None))
-    with progress_bar("scoring chains", steps, progress) as bar:
+    grammars = [chain.grammar for chain in run.chains]
+    parses: list[Parses] = []
+    with progress_bar("scoring chains", len(rows) * (1 + (scorer is not None)), progress) as bar:
         if run.setup.text is not None or math.isnan(getattr(rows[0], by)):
-            batch, brackets = batch_for(run.chains[0].grammar, run.sentences), []
-            for index, chain in enumerate(run.chains):
-                row, parses = _measure(chain.grammar, batch)
+            batch = batch_for(grammars[0], run.sentences)
+            for index, grammar in enumerate(grammars):
+                row, trees = _measure(grammar, batch)
                 rows[index] = Predictors(*rows[index][:4], *row[4:])
-                brackets.append(brackets_of(parses))
+                parses.append(trees)
                 bar.advance()
-            shares = agreement(brackets).tolist()
+            shares = agreement(list(map(brackets_of, parses))).tolist()
             rows = [row._replace(agreement=share) for row, share in zip(rows, shares, strict=True)]
-        for index, chain in enumerate(run.chains if scorer else ()):
-            assert scorer is not None
-            recall = scorer.score_spans(parse(chain, scorer.gold).spans).recall
+        for index, recall in enumerate(_recalls(run, scorer, parses) if scorer else ()):
             rows[index] = rows[index]._replace(recall=recall)
             bar.advance()
     return Ranking(rows, by)
@@ -86,6 +87,16 @@ def _measure(grammar: Grammar, batch: Batch) -> tuple[Predictors, Parses]:
     zipf = zipf_ratio(np.append(counts.binary, counts.lexical))
     scores = float(log_probs.sum(dtype=float)), float(vas), *TreePredictors.of(parses), zipf
     return Predictors(None, None, *scores), parses
+
+
+def _recalls(run: Run, scorer: Scorer, of_training: Sequence[Parses]) -> Iterator[float]:
+    """Each chain's, from its parses of the training sentences if the gold is just those."""
+    gold, encode = Corpus(tuple(scorer.gold)), run.vocabulary.encode
+    is_training = of_training and list(map(encode, gold)) == list(map(encode, run.sentences))
+    batch = batch_for(run.chains[0].grammar, gold)
+    for index, chain in enumerate(run.chains):
+        parses = of_training[index] if is_training else viterbi_parses(chain.grammar, batch)
+        yield scorer.score_spans(Parsed(chain.grammar, gold, parses).spans).recall
 
 
 def _saved_rows(run: Run) -> list[Predictors]:

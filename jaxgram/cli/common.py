@@ -21,6 +21,9 @@ Format = Annotated[
 Encoding = Annotated[str, typer.Option(help="The text encoding of the input.")]
 # What follows the first file when the shell expands --gold *.conllu.
 MoreGold = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="[INPUT]...")]
+Mirror = Annotated[
+    str | None, typer.Option(metavar="URL", help="A server to download from in place of GitHub.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 

@@ -18,6 +18,7 @@ from jaxgram.cli.common import (
     print_lines,
     print_tsv,
 )
+from jaxgram.corpus.skips import NO_WORDS, note_skips
 from jaxgram.corpus.text import write_tokenised
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="A folder made by induce.")]
@@ -205,8 +206,7 @@ def _gold(
 
 
 def _note(corpus: "jg.Corpus", underivable: int) -> None:
-    if corpus.wordless:
-        print(f"Sentences left out: {corpus.wordless:,} with no words", file=sys.stderr)
+    note_skips({NO_WORDS: corpus.wordless})
     if underivable:
         share = f"{underivable:,} of {len(corpus):,} sentences"
         print(f"The grammar cannot derive {share}", file=sys.stderr)

@@ -1,6 +1,5 @@
 """The commands that work on treebanks alone: evaluate, convert and download."""
 
-import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,11 +10,13 @@ from jaxgram.cli.common import (
     Format,
     Inputs,
     Json,
+    Mirror,
     MoreGold,
     Quiet,
     print_json,
     print_lines,
 )
+from jaxgram.corpus.skips import note_skips
 from jaxgram.errors import InputError, JaxgramError
 
 if TYPE_CHECKING:
@@ -94,12 +95,10 @@ def convert(
 ) -> None:
     """Write gold constituents or tokenised text, a sentence per line."""
     from jaxgram.api.convert import convert
-    from jaxgram.evaluation.scores import describe_skips
 
     converted = convert(inputs, to=to, format=format, encoding=encoding)
     print_lines(converted.lines)
-    if converted.skip_reasons:
-        print(f"Sentences left out: {describe_skips(converted.skip_reasons)}", file=sys.stderr)
+    note_skips(converted.skip_reasons)
 
 
 def download(
@@ -108,9 +107,7 @@ def download(
     cache: Annotated[
         str | None, typer.Option(metavar="DIR", help="Keep it here, not in your cache folder.")
     ] = None,
-    mirror: Annotated[
-        str | None, typer.Option(metavar="URL", help="A server to ask in place of GitHub.")
-    ] = None,
+    mirror: Mirror = None,
     quiet: Quiet = False,
 ) -> None:
     """Fetch a treebank into the cache, and print its folder."""

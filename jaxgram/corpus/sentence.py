@@ -10,10 +10,6 @@ from typing import overload
 from jaxgram.corpus.tree import Tree
 from jaxgram.errors import InputError
 
-# Why a sentence is left out, worded to follow a count.
-NO_WORDS = "with no words"
-NON_PROJECTIVE = "non-projective"
-
 PUNCTUATION_TAGS = frozenset(
     {"PUNCT"}
     | {",", ".", ":", "``", "''", '"', "'", "-LRB-", "-RRB-", "-LSB-", "-RSB-", "HYPH"}

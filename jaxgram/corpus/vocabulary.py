@@ -6,8 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 from jaxgram.corpus.sentence import Sentence
+
+T = TypeVar("T")
 
 _LONGEST_ENDING = 3
 # A class needs this many tokens, or its words fall back to a shorter ending.
@@ -55,7 +58,7 @@ class Vocabulary:
         least = min(counts.values(), default=0)
         rare = [word for word in words if counts[word] <= max(min_count - 1, least)]
         names = _classify([spelling[word] for word in rare], [counts[word] for word in rare])
-        ids = {name: number for number, name in enumerate(sorted(set(names)))}
+        ids = numbered(sorted(names))
         class_of = tuple(ids[name] for name in names)
         return cls(words, tuple(ids), class_of, least < min_count, lower_case, drop_punct)
 
@@ -87,11 +90,11 @@ class Vocabulary:
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
-        return {word: number for number, word in enumerate(self.words)}
+        return numbered(self.words)
 
     @cached_property
     def _class_ids(self) -> dict[str, int]:
-        return {name: number for number, name in enumerate(self.classes)}
+        return numbered(self.classes)
 
     def __contains__(self, token: str) -> bool:
         return self._fold(token) in self._word_ids
@@ -105,6 +108,11 @@ class Vocabulary:
 
     def __repr__(self) -> str:
         return f"<Vocabulary: {len(self):,} words, {len(self.class_of):,} of them rare>"
+
+
+def numbered(items: Iterable[T]) -> dict[T, int]:
+    """A number for each distinct item, in order of first appearance."""
+    return {item: number for number, item in enumerate(dict.fromkeys(items))}
 
 
 def _signatures(token: str) -> list[str]:

@@ -14,7 +14,8 @@ import numpy as np
 from jaxgram.corpus.brackets import read_brackets
 from jaxgram.corpus.files import read_text, source_name
 from jaxgram.corpus.reading import CorpusLike, format_by_suffix, paused_collector, read_sentences
-from jaxgram.corpus.sentence import NO_WORDS, Sentence
+from jaxgram.corpus.sentence import Sentence
+from jaxgram.corpus.skips import NO_WORDS
 from jaxgram.corpus.tree import UNLABELLED, Bracket
 from jaxgram.errors import InputError
 from jaxgram.evaluation.parameters import Parameters, are_equal

@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxgram.corpus.reading import CorpusLike
-from jaxgram.corpus.sentence import NON_PROJECTIVE, Sentence
-from jaxgram.errors import JaxgramError, check_choice
+from jaxgram.corpus.sentence import Sentence
+from jaxgram.corpus.skips import NON_PROJECTIVE, too_long
+from jaxgram.errors import JaxgramError, check_choice, check_range
 from jaxgram.evaluation.scores import Scores
 
 Spans = Iterable[Iterable[tuple[int, int]]]
@@ -21,8 +22,8 @@ class Scorer(ABC):
     """Made by `prepare_gold`."""
 
     def __init__(self, sentences: Sequence[Sentence], protocol: str, max_length: int | None):
-        if max_length is not None and max_length < 1:
-            raise JaxgramError(f"--max-length must be at least 1, not {max_length}")
+        if max_length is not None:
+            check_range("--max-length", max_length, 1)
         self.protocol, self.max_length = protocol, max_length
         self.gold = [sentence for sentence in sentences if sentence.words]
         for sentence in self.gold:
@@ -52,7 +53,7 @@ class Scorer(ABC):
 
     def _skip_reason(self, sentence: Sentence, length: int) -> str | None:
         if self._is_too_long(length):
-            return f"longer than {self.max_length} words"
+            return too_long(self.max_length)
         return NON_PROJECTIVE if sentence.is_non_projective else None
 
     def _is_too_long(self, length: int) -> bool:

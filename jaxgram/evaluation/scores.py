@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from jaxgram.corpus.skips import counted, describe_skips
 from jaxgram.errors import JaxgramError
 
 MEASURES = ("recall", "precision", "f1")
@@ -71,7 +72,7 @@ class Scores:
         skip_reasons: Mapping[str, int],
         by_label: Sequence[tuple[str, int, int]],
     ) -> "Scores":
-        reasons = {reason: count for reason, count in skip_reasons.items() if count}
+        reasons = counted(skip_reasons)
         sentences, skipped = len(per_sentence["sentence"]), sum(reasons.values())
         if not sentences:
             raise JaxgramError(f"no sentence is left to score: {describe_skips(reasons)}")
@@ -100,10 +101,6 @@ class Scores:
         if self.many_to_one is not None:
             rows["tags"] = f"many-to-one {self.many_to_one:.2f}, V-measure {self.v_measure:.2f}"
         return "\n".join(f"{name:<11}{value}" for name, value in rows.items())
-
-
-def describe_skips(reasons: Mapping[str, int]) -> str:
-    return ", ".join(f"{count:,} {reason}" for reason, count in reasons.items())
 
 
 def ratio(part: ArrayLike, whole: ArrayLike, *, empty: ArrayLike = 0.0) -> NDArray[np.float64]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jaxgram.errors import JaxgramError, check_choice
+from jaxgram.errors import JaxgramError, check_choice, check_range
 from jaxgram.evaluation.scores import MEASURES, Scores, measures_from_totals, sentence_terms
 
 _SWAPS_PER_BLOCK = 2**20
@@ -103,8 +103,7 @@ def permutation_test(
     protocols = {scores.protocol for scores in firsts + seconds}
     if len(protocols) != 1 or len(firsts) != len(seconds):
         raise JaxgramError("a permutation test needs pairs of scores under one protocol")
-    if permutations < 1:
-        raise JaxgramError(f"permutations must be at least 1, not {permutations}")
+    check_range("permutations", permutations, 1)
     (protocol,) = protocols
     measure = measure or ("recall" if protocol == "jin2019" else "f1")
     check_choice("measure", measure, MEASURES)

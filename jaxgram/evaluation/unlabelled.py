@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxgram.corpus.reading import CorpusLike, paused_collector, read_sentences
-from jaxgram.corpus.sentence import NO_WORDS, Sentence
+from jaxgram.corpus.sentence import Sentence
+from jaxgram.corpus.skips import NO_WORDS
+from jaxgram.corpus.vocabulary import numbered
 from jaxgram.evaluation.alignment import Match, line_up
 from jaxgram.evaluation.scorer import NOPARSE, Scorer, Spans
 from jaxgram.evaluation.scores import Scores
@@ -48,7 +50,7 @@ class UnlabelledScorer(Scorer):
         self._gold_counts = self._count_per_sentence(self._gold_keys)
         category = cache(lambda label: _FUNCTION_TAGS.sub("", label))
         labels = [category(b.label) for b in compress(chain.from_iterable(brackets), is_kept)]
-        self._labels = {label: number for number, label in enumerate(dict.fromkeys(labels))}
+        self._labels = numbered(labels)
         numbers = np.array([self._labels[label] for label in labels], np.int64)
         width = max(1, len(self._labels))
         self._labelled_keys, self._label_numbers = np.divmod(

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from jaxgram.corpus.vocabulary import numbered
 from jaxgram.errors import JaxgramError
 from jaxgram.lexicon.entries import HEAD, Entry, Frame
 
@@ -50,7 +51,7 @@ class Alphabet:
             cause = f"the frames have {len(ordinary):,} different symbols"
             raise JaxgramError(f"{cause}, and the limit is {MAX_SYMBOLS:,}")
         self.symbols = (HEAD, *ordinary, UNKNOWN)
-        self.index = {symbol: number for number, symbol in enumerate(self.symbols)}
+        self.index = numbered(self.symbols)
         smoothed = np.array([counts[symbol] + 0.5 for symbol in self.symbols])
         self.frequencies = smoothed / smoothed.sum()
         self._rough: dict[Bigram, float] = {}

@@ -12,8 +12,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from jaxgram.corpus.vocabulary import numbered
 from jaxgram.lexicon.alphabet import halves
-from jaxgram.lexicon.exploration import Arcs, Explored, numbered
+from jaxgram.lexicon.exploration import Arcs, Explored
 from jaxgram.lexicon.indexing import ABSENT, AnyArray, Weights, look_up, take
 from jaxgram.lexicon.inventory import Context, Inventory
 from jaxgram.lexicon.start import Heads, Tables, Vertices, head_weights

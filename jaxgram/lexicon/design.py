@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from jaxgram.errors import JaxgramError
+from jaxgram.errors import JaxgramError, check_choice, check_range
 from jaxgram.lexicon.edits import EDITS, Edit, Rewrite
 from jaxgram.lexicon.entries import Frame
 
@@ -54,6 +54,15 @@ class Design:
     """At most this many frames have a weight that all words share."""
     leave_out: bool = True
     """Whether shared edit weights learn from entries as if each word's own had not seen them."""
+
+    def __post_init__(self) -> None:
+        check_choice("exceptions", self.exceptions, ("start", "arcs", "flow"))
+        for name in self.word_features:
+            check_choice("a word feature", name, tuple(WORD_FEATURES))
+        for name in ("parents", "hubs", "listed_frames"):
+            check_range(name, getattr(self, name), 0)
+        check_range("classes", self.classes, 2)
+        check_range("word_bigrams", self.word_bigrams, 1)
 
 
 _PAPER = Design(

@@ -18,10 +18,12 @@ import numpy as np
 from jaxtyping import Bool, Int
 from scipy import sparse
 
+from jaxgram.corpus.vocabulary import numbered
 from jaxgram.errors import JaxgramError
 from jaxgram.lexicon.alphabet import LEFT, RIGHT, Alphabet
 from jaxgram.lexicon.edits import ANY, EDITS, Edit, Rewrite, describe
 from jaxgram.lexicon.entries import HEAD, Frame, Head
+from jaxgram.lexicon.indexing import spread
 
 # Longer frames have one parent, or their ancestors could number 2 ** length.
 _LONGEST_BRANCHING_FRAME = 11
@@ -196,19 +198,6 @@ class Explorer:
                 raise JaxgramError(f"{change}; {rule}")
             if result != frame:
                 yield rewrite
-
-
-def numbered(items: Iterable) -> dict:
-    """A number for each distinct item, in order of first appearance."""
-    return {item: number for number, item in enumerate(dict.fromkeys(items))}
-
-
-def spread(groups: Int[np.ndarray, " items"], wanted: Int[np.ndarray, " wanted"]) -> np.ndarray:
-    """All pairs (i, j) with `wanted[i] == groups[j]`, as two rows."""
-    order = np.argsort(groups, kind="stable")
-    first, last = (np.searchsorted(groups[order], wanted, side) for side in ("left", "right"))
-    owner = np.repeat(np.arange(len(wanted)), last - first)
-    return np.stack([owner, order[np.arange(len(owner)) + (last - np.cumsum(last - first))[owner]]])
 
 
 def _with_ancestors(keys: np.ndarray, heads: int, parents: list[list[int]]) -> np.ndarray:

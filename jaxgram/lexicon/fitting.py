@@ -11,7 +11,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, Float
 
-from jaxgram.errors import JaxgramError
+from jaxgram.errors import JaxgramError, check_range
 from jaxgram.lexicon.entries import Entry
 from jaxgram.lexicon.graph import (
     Data,
@@ -42,6 +42,7 @@ _FIRST_VARIANCES = {
     "frame_edit": 0.1,
 }
 _FIRST_WORD_VARIANCE = 0.2
+_SHARED_EDIT_GROUPS = ("halt", "edit_context", "edit_class", "edit_symbol")
 _FOLDS = 3
 
 
@@ -58,6 +59,10 @@ class Schedule:
 
     0 keeps them fixed and leaves nothing out, so that the fit climbs one unchanging posterior.
     """
+
+    def __post_init__(self) -> None:
+        check_range("steps", self.steps, 1)
+        check_range("tune_every", self.tune_every, 0)
 
     def tunes_at(self, step: int) -> bool:
         is_middle = 0.15 * self.steps <= step < 0.85 * self.steps
@@ -121,7 +126,7 @@ def _averaged_square(mean: Weights, sample: Weights, share: float) -> Weights:
 
 
 def _is_of_edits(group: str) -> bool:
-    return group == "halt" or "edit" in group.split("_")
+    return group in _SHARED_EDIT_GROUPS or group.endswith("_edit")
 
 
 def _is_words_own(group: str) -> bool:

@@ -17,6 +17,14 @@ def look_up(numbers: Mapping, keys: Iterable) -> Int[np.ndarray, " keys"]:
     return np.array([numbers.get(key, ABSENT) for key in keys], np.int32)
 
 
+def spread(groups: Int[np.ndarray, " items"], wanted: Int[np.ndarray, " wanted"]) -> np.ndarray:
+    """All pairs (i, j) with `wanted[i] == groups[j]`, as two rows."""
+    order = np.argsort(groups, kind="stable")
+    first, last = (np.searchsorted(groups[order], wanted, side) for side in ("left", "right"))
+    owner = np.repeat(np.arange(len(wanted)), last - first)
+    return np.stack([owner, order[np.arange(len(owner)) + (last - np.cumsum(last - first))[owner]]])
+
+
 def take(table: Float[AnyArray, "..."], *indices: Int[AnyArray, "..."]) -> Float[Array, "..."]:
     """`table[indices]`, with zero where an index is absent."""
     if not table.size:

@@ -6,11 +6,12 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from jaxgram.corpus.vocabulary import numbered
 from jaxgram.lexicon.alphabet import LEFT, RIGHT, Alphabet, bigrams, by_frequency
 from jaxgram.lexicon.design import WORD_FEATURES, Design, Extensions
 from jaxgram.lexicon.edits import ANY, EDITS, Rewrite
 from jaxgram.lexicon.entries import HEAD, Entry, Frame, Head
-from jaxgram.lexicon.exploration import Explored, Explorer, numbered
+from jaxgram.lexicon.exploration import Explored, Explorer
 
 _EDGE, _RARE = "<edge>", "<rare>"
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from jaxgram.errors import JaxgramError
+from jaxgram.errors import JaxgramError, check_range
 from jaxgram.lexicon.alphabet import Alphabet, by_frequency
 from jaxgram.lexicon.edits import ANY, EDITS
 from jaxgram.lexicon.entries import EntriesLike, Entry, Frame, Head, read_entries
@@ -214,6 +214,6 @@ class Lexicon(ABC):
 
 
 def first(rows: list, top: int | None) -> list:
-    if top is not None and top < 1:
-        raise JaxgramError(f"top must be at least 1, not {top}")
+    if top is not None:
+        check_range("top", top, 1)
     return rows[:top]

@@ -12,9 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int
 
+from jaxgram.corpus.vocabulary import numbered
 from jaxgram.lexicon.alphabet import Bigram, bigrams
-from jaxgram.lexicon.exploration import Explored, numbered, spread
-from jaxgram.lexicon.indexing import ABSENT, AnyArray, Weights, look_up, take
+from jaxgram.lexicon.exploration import Explored
+from jaxgram.lexicon.indexing import ABSENT, AnyArray, Weights, look_up, spread, take
 from jaxgram.lexicon.inventory import Inventory
 
 

@@ -15,8 +15,8 @@ import numpy as np
 from jaxtyping import Array, Int
 
 from jaxgram.corpus.vocabulary import Vocabulary
-from jaxgram.errors import JaxgramError
-from jaxgram.pcfg.depth import child_states, distinct_states
+from jaxgram.errors import JaxgramError, check_range
+from jaxgram.pcfg.depth import MAX_DEPTH, child_states, distinct_states
 
 Values = TypeVar("Values", Array, np.ndarray)
 
@@ -117,6 +117,7 @@ class Batch:
     blocks: Block
     lengths: Int[Array, " sentences"]
     slots: Int[Array, " sentences"]  # where each sentence is among those of all blocks
+    vocabulary: Vocabulary | None = field(default=None, metadata={"static": True})
 
     def in_input_order(self, values: Values) -> Values:
         """From a row for each block to a value for each sentence."""
@@ -145,8 +146,8 @@ def pack(
     lengths = np.array([len(words) for words in encoded], np.int32)
     if not len(lengths) or lengths.min() < 1 or lengths.max() > MAX_LENGTH:
         raise JaxgramError(f"a batch needs sentences, each of 1 to {MAX_LENGTH} words")
-    if depth is not None and depth < 1:
-        raise JaxgramError(f"--depth must be at least 1, not {depth}")
+    if depth is not None:
+        check_range("depth", depth, 1, MAX_DEPTH)
     sizes = sizes or (CPU_SIZES if jax.default_backend() == "cpu" else ACCELERATOR_SIZES)
     most_splits = next(splits for splits in _MOST_SPLITS if splits >= lengths.max() - 1)
     members = list(_partition(lengths, depth, sizes))
@@ -158,8 +159,8 @@ def pack(
     slots = np.empty_like(lengths)
     for index, numbers in enumerate(members):
         slots[numbers] = index * stacked.lengths.shape[1] + np.arange(len(numbers))
-    arrays: Any = (lengths, slots)
-    return Batch(stacked, *arrays)
+    fields: Any = (lengths, slots, vocabulary)
+    return Batch(stacked, *fields)
 
 
 def lone_sentence(length: int, depth: int | None) -> Block:

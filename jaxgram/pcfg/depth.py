@@ -8,6 +8,8 @@ deep, so it can only be a word. With no bound there is a single state.
 import numpy as np
 from jaxtyping import Int
 
+MAX_DEPTH = 16
+
 
 def child_states(depth: int | None) -> Int[np.ndarray, "states 2"]:
     """The states of the left and right children of each state. The last state is the root's."""

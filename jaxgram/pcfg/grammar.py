@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Num
 
 from jaxgram.corpus.vocabulary import Vocabulary
+from jaxgram.errors import JaxgramError
+from jaxgram.pcfg.batch import Batch
 from jaxgram.pcfg.chart import Weights
 from jaxgram.pcfg.semiring import LOG, SCALED, finite_max
 
@@ -25,10 +28,13 @@ class Counts(NamedTuple):
     binary: Num[Array, "categories categories categories"]
     lexical: Num[Array, "categories words"]
 
+    @staticmethod
+    def shapes(categories: int, words: int) -> list[tuple[int, ...]]:
+        return [(categories,), (categories,) * 3, (categories, words)]
+
     @classmethod
     def zeros(cls, categories: int, words: int, dtype: Any) -> Counts:
-        shapes = [(categories,), (categories,) * 3, (categories, words)]
-        return cls(*(jnp.zeros(shape, dtype) for shape in shapes))
+        return cls(*(jnp.zeros(shape, dtype) for shape in cls.shapes(categories, words)))
 
 
 @jax.tree_util.register_dataclass
@@ -68,8 +74,18 @@ class Grammar:
             lexical=self.lexical - total[:, None],
         )
 
+    def check_fits(self, batch: Batch) -> None:
+        """Word ids from another vocabulary would give scores that look right and are not."""
+        has_other_words = batch.vocabulary not in (None, self.vocabulary)
+        if has_other_words or self.depth not in (None, batch.blocks.depth):
+            remedy = "use pack(sentences, grammar.vocabulary, depth=grammar.depth)"
+            raise JaxgramError(f"the batch was packed for another grammar; {remedy}")
+
     def by_word(self) -> Weights:
         """The weights with a row for each word id. An unknown word is a typical rare one."""
+        # JAX clamps an index that is out of range, so a wrong shape would pass unnoticed.
+        shapes = Counts.shapes(self.categories, len(self.vocabulary))
+        chex.assert_shape([self.root, self.binary, self.lexical], shapes)
         words, class_of = self.lexical.T, np.array(self.vocabulary.class_of, np.int32)
         unknown = jnp.full_like(words[:1], -jnp.inf)
         if len(class_of):

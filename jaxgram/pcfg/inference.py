@@ -68,6 +68,7 @@ def log_prob(grammar: Grammar, batch: Batch) -> Float[Array, " sentences"]:
 
     It works under `jit`, `grad`, and `vmap` over grammars. Under `grad` it keeps every chart.
     """
+    grammar.check_fits(batch)
     weights = grammar.by_word()
     of_block = lambda block: _block_log_prob(weights.at_tokens(block), block)  # noqa: E731
     return batch.in_input_order(jax.lax.map(of_block, batch.blocks))

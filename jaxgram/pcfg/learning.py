@@ -101,4 +101,5 @@ class Learner(NamedTuple):
 
     def step(self, key: PRNGKeyArray, state: State, batch: Batch) -> tuple[State, Info]:
         """One sweep: analyse every sentence under the grammar, then make the next grammar."""
+        state.grammar.check_fits(batch)
         return self.finish(key, state, batch, *self.tally(key, state, batch.blocks))

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxgram.corpus.escape import escape_for_double_quotes, escape_for_text, unescape
-from jaxgram.corpus.vocabulary import Vocabulary
+from jaxgram.corpus.vocabulary import Vocabulary, numbered
 from jaxgram.errors import InputError
 from jaxgram.pcfg.grammar import MAX_CATEGORIES, Grammar
 
@@ -134,10 +134,10 @@ def _assemble(rules: list[Rule], start: str | None, source: str) -> Grammar:
     _check_shapes(rules, start, source)
     unary = [rule for rule in rules if len(rule.categories) == 1]
     proper = [rule for rule in rules if len(rule.categories) != 1]
-    names = _numbered([r.parent for r in proper] + [name for r in rules for name in r.categories])
+    names = numbered([r.parent for r in proper] + [name for r in rules for name in r.categories])
     if len(names) > MAX_CATEGORIES:
         raise InputError(source, None, f"{len(names):,} categories; the limit is {MAX_CATEGORIES}")
-    words = _numbered(word for rule in proper for word in rule.words)
+    words = numbered(word for rule in proper for word in rule.words)
     size = len(names)
     root, binary, lexical = np.zeros(size), np.zeros((size,) * 3), np.zeros((size, len(words)))
     for parent, categories, terminals, probability, _ in proper:
@@ -175,10 +175,6 @@ def _check_shapes(rules: list[Rule], start: str, source: str) -> None:
 
 def _show(rule: Rule) -> str:
     return " ".join([rule.parent, "->", *rule.categories, *map(_quote, rule.words)])[:80]
-
-
-def _numbered(names: Iterable[str]) -> dict[str, int]:
-    return {name: number for number, name in enumerate(dict.fromkeys(names))}
 
 
 def _quote(word: str) -> str:

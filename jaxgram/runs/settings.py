@@ -7,10 +7,10 @@ import numpy as np
 
 from jaxgram.errors import JaxgramError, check_choice, check_range
 from jaxgram.pcfg.batch import MAX_LENGTH
+from jaxgram.pcfg.depth import MAX_DEPTH
 from jaxgram.pcfg.grammar import MAX_CATEGORIES
 
 METHODS = ("gibbs", "em")
-MAX_DEPTH = 16
 _LEAST_BETA, _GREATEST_BETA = 1e-6, 1e6
 
 

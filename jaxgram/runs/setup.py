@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from jaxgram.corpus.files import read_text, write_text
-from jaxgram.corpus.sentence import NO_WORDS, Corpus, Sentence
+from jaxgram.corpus.sentence import Corpus, Sentence
+from jaxgram.corpus.skips import NO_WORDS, counted, too_long
 from jaxgram.corpus.text import read_tokenised, write_tokenised
 from jaxgram.corpus.vocabulary import Vocabulary
 from jaxgram.errors import InputError, JaxgramError
@@ -52,7 +53,7 @@ class Setup:
             if not (settings.drop_punct and all(sentence.punctuation()))
         ]
         reasons = {
-            f"longer than {settings.max_length} words": len(corpus) - len(short),
+            too_long(settings.max_length): len(corpus) - len(short),
             NO_WORDS: corpus.wordless + len(short) - len(kept),
         }
         if not kept:
@@ -65,7 +66,7 @@ class Setup:
             settings,
             replace(vocabulary, drop_punct=settings.drop_punct),
             "".join(f"{write_tokenised(words)}\n" for words in kept),
-            {reason: count for reason, count in reasons.items() if count},
+            counted(reasons),
         )
 
     def starting_from(self, grammar: Grammar) -> Setup:

@@ -102,3 +102,17 @@ def test_an_unknown_word_scores_as_the_average_rare_word():
 def test_a_sentence_past_the_limit_is_refused():
     with pytest.raises(jg.InputError, match=r"sentence 2: 513 words.*limit is 512"):
         scores(random_grammar(0), [["a"], ["a"] * 513])
+
+
+def test_a_batch_packed_for_another_grammar_is_refused():
+    grammar = random_grammar(0)
+    with pytest.raises(jg.JaxgramError, match="packed for another grammar"):
+        jg.log_prob(grammar, jg.pack(["ab"], jg.Vocabulary(tuple("bacd"))))
+    with pytest.raises(jg.JaxgramError, match="packed for another grammar"):
+        jg.log_prob(replace(grammar, depth=1), jg.pack(["ab"], WORDS))
+
+
+def test_weights_of_the_wrong_shape_are_refused():
+    grammar = random_grammar(0)
+    with pytest.raises(AssertionError, match="shape"):
+        jg.score(replace(grammar, lexical=grammar.lexical[:, :3]), [list("abcd")])

@@ -1,6 +1,7 @@
 import itertools
 from collections import Counter
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -144,3 +145,12 @@ def test_the_step_lowers_for_accelerators(platform):
     assert (
         module.count("stablehlo.dot_general") == module.count("precision = [HIGHEST, HIGHEST]") > 0
     )
+
+
+def test_a_step_keeps_the_states_shapes_and_other_sentences_need_no_new_trace():
+    chex.clear_trace_counter()
+    step = jax.jit(chex.assert_max_traces(gibbs.GIBBS.step, n=1))
+    state = gibbs.init(jax.random.key(0), WORDS, 3)
+    for sentences in (["abcd", "ab"], ["c", "dcbaabc"]):
+        following, _ = step.eval_shape(jax.random.key(1), state, jg.pack(sentences, WORDS))
+        chex.assert_trees_all_equal_shapes_and_dtypes(state, following)

@@ -1,0 +1,25 @@
+"""Sentences that are left out, and why."""
+
+import sys
+from collections.abc import Mapping
+
+# Each reason is worded to follow a count.
+NO_WORDS = "with no words"
+NON_PROJECTIVE = "non-projective"
+
+
+def too_long(limit: int | None) -> str:
+    return f"longer than {limit} words"
+
+
+def counted(reasons: Mapping[str, int]) -> dict[str, int]:
+    return {reason: count for reason, count in reasons.items() if count}
+
+
+def describe_skips(reasons: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} {reason}" for reason, count in counted(reasons).items())
+
+
+def note_skips(reasons: Mapping[str, int]) -> None:
+    if counted(reasons):
+        print(f"Sentences left out: {describe_skips(reasons)}", file=sys.stderr)
