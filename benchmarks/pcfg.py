@@ -44,8 +44,10 @@ def sweep(
 ) -> list[dict[str, Any]]:
     corpus = sentences(treebanks, count, lengths)
     chains = Chains(corpus, categories, depth)
-    cold, warm = cold_and_warm(chains.sweep)
+    cold, warm = cold_and_warm(chains.sweep, 6)
     peak = gigabytes()
+    # A slow moment on a shared host would flatter the sweep, so the product gets many tries.
+    rate = matmul_rate(repeats=60)
     # Under a bound, a span has a cell for each of its states.
     operations = (
         inside_operations(corpus, categories)
@@ -64,8 +66,8 @@ def sweep(
         "Depth": depth or "",
         "GFLOP": operations / 1e9,
         "Sweep (s)": warm / chains.count,
-        "Matmul (GFLOP/s)": matmul_rate() / 1e9,
-        "Efficiency (%)": 100 * operations * chains.count / warm / matmul_rate(),
+        "Matmul (GFLOP/s)": rate / 1e9,
+        "Efficiency (%)": 100 * operations * chains.count / warm / rate,
         "Compiling (s)": cold - warm,
         "Peak (GB)": peak,
     }

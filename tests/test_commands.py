@@ -2,9 +2,12 @@
 
 import inspect
 import json
+import os
 import subprocess
 import sys
+from pathlib import Path
 
+import jax
 import pandas as pd
 import pytest
 from typer.testing import CliRunner
@@ -131,3 +134,25 @@ def test_a_fault_is_one_line_with_no_traceback():
     assert result.returncode == 1
     assert result.stderr.startswith("jaxgram: standard input, line 1: ")
     assert result.stderr.count("\n") == 1
+
+
+def test_a_compiled_program_that_was_cut_short_is_dropped_in_silence(tmp_path):
+    code = "import typer, jax; from jaxgram.cli.main import run_as_program; app = typer.Typer()\n"
+    code += "app.command()(lambda: print(jax.jit(abs)(-3))); run_as_program(app)"
+    settings = {k: v for k, v in os.environ.items() if not k.startswith("JAX_")}
+
+    def entries_after_a_run():
+        environment = settings | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
+        done = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True)
+        assert (done.stdout, done.stderr) == (b"3\n", b"")
+        return {entry: entry.stat().st_size for entry in tmp_path.glob("jit_abs-*-cache")}
+
+    ((entry, size),) = entries_after_a_run().items()
+    os.truncate(entry, size // 2)
+    assert entries_after_a_run().get(entry) > size // 2
+
+
+def test_the_version_is_printed_and_recorded():
+    versions = json.loads(Path("run", "run.json").read_text())["started_with"]
+    assert versions["jax"] == jax.__version__
+    assert run("--version").stdout == f"jaxgram {versions['jaxgram']}, jax {jax.__version__}\n"

@@ -9,6 +9,8 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
+from experiments.eisner_2002.__main__ import app as eisner
+from experiments.jin_schuler_2019.__main__ import app as jin_schuler
 from jaxgram import JaxgramError, download, read_corpus
 from jaxgram.cli import treebanks
 
@@ -119,3 +121,20 @@ def test_a_broken_transfer_leaves_nothing(server, tmp_path, response, message):
 def test_unknown_treebanks(server, name, release, message):
     with pytest.raises(JaxgramError, match=message):
         download(name, release=release, **server.options)
+
+
+@pytest.mark.parametrize(
+    ("experiment", "options", "stop"),
+    [
+        (eisner, "--download Greek-GDT", "at least 3 sentences"),
+        (jin_schuler, "--download --languages Greek --tabulate", "holds no run"),
+    ],
+)
+def test_an_experiment_fetches_its_data(server, tmp_path, monkeypatch, experiment, options, stop):
+    """One sentence is too few for either, so each stops soon after."""
+    monkeypatch.setattr("pooch.os_cache", lambda _: tmp_path / "cache")
+    server.files[UD_PATH.replace("Toy-Bank", "Greek-GDT")] = UD, None
+    places = ["--mirror", server.options["mirror"], "--out", str(tmp_path / "out")]
+    with pytest.raises(JaxgramError, match=stop):
+        CliRunner().invoke(experiment, [*options.split(), *places], catch_exceptions=False)
+    assert "xx_bank-ud-test.conllu" in files_in(tmp_path / "cache" / "ud-2.15" / "Greek-GDT")

@@ -65,6 +65,7 @@ def run(
         "Learning curve": study.learning_curve() if curve else [],
         "Strongest transformations": study.transformations(),
     }
+    tables = {title: table for title, table in tables.items() if table}
     write_text(out / "results.json", json.dumps(tables, indent=2, ensure_ascii=False) + "\n")
     print(
         *(line for title, table in tables.items() for line in markdown(title, table, _cell)),

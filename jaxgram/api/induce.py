@@ -1,5 +1,6 @@
 """Learn grammars from raw sentences."""
 
+import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
@@ -79,8 +80,13 @@ def induce(
         job = partial(_run_saved_chain, folder.resolve(), iterations, keep_every)
         run_jobs(job, numbers, slurm, folder / "slurm")
         return Run.open(folder)
-    with progress_bar("sweeps", len(numbers) * iterations, progress) as bar:
-        done = Induction(setup, folder, iterations, keep_every, bar.advance).run(numbers)
+    try:
+        with progress_bar("sweeps", len(numbers) * iterations, progress) as bar:
+            done = Induction(setup, folder, iterations, keep_every, bar.advance).run(numbers)
+    except KeyboardInterrupt:
+        if folder and progress:
+            print(f"Stopped. The same command carries on from {folder}", file=sys.stderr)
+        raise
     return Run.open(folder) if folder else Run(setup, done)
 
 

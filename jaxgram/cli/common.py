@@ -10,7 +10,7 @@ import typer
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Files or folders of tokenised text, CoNLL-U or Penn brackets; - is standard input.",
     ),
 ]

@@ -116,8 +116,9 @@ def frames(
     lexicon = jg.lexicon.restore_lexicon(folder)
     rows = lexicon.frames(word, top, category=category)
     category = category or lexicon.category_of(word)
-    if all(known.word != word for known in lexicon.words()):
-        typer.echo(f"{word!r} is not in the training entries, so these are guesses", err=True)
+    if word not in (known := {row.word for row in lexicon.words()}):
+        hint = f"; {word.lower()!r} is" if word.lower() in known else ""
+        typer.echo(f"These are guesses: {word!r} is not in the training entries{hint}", err=True)
     derivations = lexicon.derivations([(word, row.frame, category) for row in rows])
     print_tsv(
         (*rows[0]._fields, "derivation"),

@@ -2,15 +2,14 @@
 
 import atexit
 import gc
-import os
 import signal
 import sys
-from typing import Any
+from typing import Annotated, Any
 
-import platformdirs
 import typer
 
 from jaxgram.cli import grammars, lexicon, treebanks
+from jaxgram.cli.cache import keep_compiled_programs
 from jaxgram.errors import JaxgramError
 
 app = typer.Typer(
@@ -38,15 +37,26 @@ for command in commands:
 app.add_typer(lexicon.app, name="lexicon")
 
 
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from jaxgram.runs.folder import versions
+
+        print(", ".join(f"{name} {version}" for name, version in versions().items()))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the versions in use.")
+    ] = False,
+) -> None:
+    pass
+
+
 def run_as_program(program: typer.Typer) -> None:
     """With compiled programs kept on disk, UTF-8 output, and one line for each fault."""
-    cache = str(platformdirs.user_cache_path("jaxgram") / "compiled")
-    settings = {"jax_compilation_cache_dir": cache, "jax_persistent_cache_min_compile_time_secs": 0}
-    for name, value in settings.items():
-        if name.upper() not in os.environ:
-            os.environ[name.upper()] = str(value)
-            if "jax" in sys.modules:  # It reads the environment only as it loads.
-                sys.modules["jax"].config.update(name, value)
+    keep_compiled_programs()
     # Searching JAX's many objects for cycles, as it loads and at exit, would cost half a second.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from jaxgram.corpus.escape import escape_for_double_quotes, escape_for_text, unescape
 from jaxgram.corpus.files import PathLike, read_text, source_name, write_text
+from jaxgram.corpus.reading import format_by_suffix
 from jaxgram.errors import InputError, JaxgramError
 
 HEAD = "_"
@@ -57,7 +58,8 @@ def checked_entry(cells: Sequence[str], source: str, line: int | None) -> Entry:
 
     if len(cells) not in (2, 3):
         expected = "a word, a frame and perhaps a category, with tabs between them"
-        raise fault(f"an entry is {expected}, but this has {len(cells)} column(s)")
+        hint = "; lexicon extract makes entries of a treebank" if format_by_suffix(source) else ""
+        raise fault(f"an entry is {expected}, but this has {len(cells)} column(s){hint}")
     entry = Entry(*cells)
     symbols = entry.symbols
     if len(symbols) > MAX_FRAME_LENGTH:

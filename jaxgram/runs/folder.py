@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,13 @@ class BusyError(InputError):
     """Another process holds the lock."""
 
 
+def versions() -> dict[str, str]:
+    """Those on which the exact result of a seed depends."""
+    return {name: metadata.version(name) for name in ("jaxgram", "jax")}
+
+
 def write_manifest(folder: PathLike, kind: str, fields: Mapping[str, Any]) -> None:
-    manifest = {"format": FORMAT, "kind": kind, **fields}
+    manifest = {"format": FORMAT, "kind": kind, "started_with": versions(), **fields}
     write_text(Path(folder, MANIFEST), json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 
 
