@@ -6,7 +6,6 @@ import multiprocessing
 import os
 import random
 import resource
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -34,11 +33,11 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def cold_and_warm(work: Callable[[], object], patience: float = 3.0) -> tuple[float, float]:
-    """The first call, and the median of as many more as fit into `patience` seconds."""
+    """The first call, and the fastest of as many more as fit into `patience` seconds."""
     cold, warm = seconds(work), [seconds(work)]
     while sum(warm) < patience:
         warm.append(seconds(work))
-    return cold, statistics.median(warm)
+    return cold, min(warm)
 
 
 def gigabytes(usage: resource.struct_rusage | None = None) -> float:

@@ -44,7 +44,7 @@ def sweep(
 ) -> list[dict[str, Any]]:
     corpus = sentences(treebanks, count, lengths)
     chains = Chains(corpus, categories, depth)
-    cold, warm = cold_and_warm(chains.sweep, 6)
+    cold, warm = cold_and_warm(chains.sweep, 10)
     peak = gigabytes()
     # A slow moment on a shared host would flatter the sweep, so the product gets many tries.
     rate = matmul_rate(repeats=60)
@@ -77,7 +77,7 @@ def sweep(
 def features(treebanks: str, count: int) -> list[dict[str, Any]]:
     corpus = jg.read_corpus(sentences(treebanks, count, range(41)))
     chains = Chains(list(corpus))
-    unit = cold_and_warm(chains.sweep)[1] / chains.count
+    unit = cold_and_warm(chains.sweep, 6)[1] / chains.count
     grammar, batch = chains.states[0].grammar, chains.batch
     gradient = jax.jit(jax.grad(lambda grammar, batch: jg.log_prob(grammar, batch).sum()))
     work: dict[str, Callable[[], object]] = {
@@ -100,7 +100,7 @@ def features(treebanks: str, count: int) -> list[dict[str, Any]]:
             "Sweeps": warm / unit,
             "Peak (GB)": gigabytes(),
         }
-        for name, (cold, warm) in ((name, cold_and_warm(call, 1.5)) for name, call in work.items())
+        for name, (cold, warm) in ((name, cold_and_warm(call, 6)) for name, call in work.items())
     ]
 
 

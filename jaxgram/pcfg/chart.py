@@ -142,6 +142,8 @@ def inside(
     cells, tokens = block.empty_cell + 1, len(block.words)
     impossible = jnp.full(cells, -jnp.inf, weights.leaves.dtype)
     empty = jnp.broadcast_to(semiring.from_log(impossible[0]), (cells, lanes))
+    # Seen for a constant, this would be filled by a slow loop that pads the words' cells.
+    empty = jax.lax.optimization_barrier(empty)
     chart = Chart(
         jax.lax.dynamic_update_slice_in_dim(empty, word_cells(semiring, weights.leaves), 0, 0),
         impossible.at[:tokens].set(weights.leaves.max(1)),

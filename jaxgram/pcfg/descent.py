@@ -9,7 +9,7 @@ from jaxtyping import Array, Float, Int
 
 from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.chart import Chart, Weights, in_lanes, root_scores
-from jaxgram.pcfg.semiring import Semiring, exact_matmul, finite_max
+from jaxgram.pcfg.semiring import SCALED, Semiring, exact_matmul, finite_max
 from jaxgram.pcfg.tiles import apart, take
 
 DRAWS_PER_NODE = 4
@@ -115,10 +115,11 @@ def _expand(
     left, right = (
         take(chart.values, cell) for cell in block.children(*parents[:3], split[:, None])
     )
+    as_weights = jnp.asarray if semiring is SCALED else _relative
     rights = semiring.times(semiring.matmul(left, rules), right)[:, 0]
-    right_category = _choose(_relative(semiring.to_log(rights)), draws[2])
+    right_category = _choose(as_weights(rights), draws[2])
     lefts = semiring.times(left[:, 0], rules_of[parents.category, :, right_category])
-    left_category = _choose(_relative(semiring.to_log(lefts)), draws[3])
+    left_category = _choose(as_weights(lefts), draws[3])
 
     states = block.child_states(parents.state)
     split = jnp.minimum(split, parents.width)

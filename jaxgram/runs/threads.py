@@ -22,6 +22,7 @@ U = TypeVar("U")
 _CPU_OPTIONS = {
     "xla_backend_optimization_level": 2,  # Level 3 unrolls short rows instead of vectorising them.
     "xla_cpu_prefer_vector_width": 512,
+    "xla_cpu_enable_fast_min_max": True,  # A NaN still spreads, through the sums.
     "xla_disable_hlo_passes": "cpu-parallel-task-assigner",  # The other cores have blocks too.
 }
 
