@@ -33,9 +33,9 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def cold_and_warm(work: Callable[[], object], patience: float = 3.0) -> tuple[float, float]:
-    """The first call, and the fastest of as many more as fit into `patience` seconds."""
-    cold, warm = seconds(work), [seconds(work)]
-    while sum(warm) < patience:
+    """The first call, and the fastest of three more, or as many as fit into `patience` seconds."""
+    cold, warm = seconds(work), list[float]()
+    while len(warm) < 3 or sum(warm) < patience:
         warm.append(seconds(work))
     return cold, min(warm)
 

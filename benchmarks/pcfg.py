@@ -77,11 +77,10 @@ def sweep(
 def features(treebanks: str, count: int) -> list[dict[str, Any]]:
     corpus = jg.read_corpus(sentences(treebanks, count, range(41)))
     chains = Chains(list(corpus))
-    unit = cold_and_warm(chains.sweep, 6)[1] / chains.count
+    chains.sweep()
     grammar, batch = chains.states[0].grammar, chains.batch
     gradient = jax.jit(jax.grad(lambda grammar, batch: jg.log_prob(grammar, batch).sum()))
     work: dict[str, Callable[[], object]] = {
-        "sweep": chains.sweep,
         "score": lambda: jg.score(grammar, corpus),
         "expected_counts": lambda: jax.block_until_ready(jg.expected_counts(grammar, corpus)),
         "span_marginals": lambda: jg.span_marginals(grammar, corpus),
@@ -92,16 +91,16 @@ def features(treebanks: str, count: int) -> list[dict[str, Any]]:
         "jit(log_prob)": lambda: jax.block_until_ready(jg.log_prob(grammar, batch)),
         "jit(grad(log_prob))": lambda: jax.block_until_ready(gradient(grammar, batch)),
     }
-    return [
-        {
-            "Call": name,
-            "First (s)": cold,
-            "Warm (s)": warm,
-            "Sweeps": warm / unit,
-            "Peak (GB)": gigabytes(),
-        }
-        for name, (cold, warm) in ((name, cold_and_warm(call, 6)) for name, call in work.items())
-    ]
+
+    def row(name: str, call: Callable[[], object]) -> dict[str, Any]:
+        cold = seconds(call)
+        # In turns, so that both see the host in the same moods.
+        turns = [(seconds(call), seconds(chains.sweep) / chains.count) for _ in range(6)]
+        warm, unit = map(min, zip(*turns, strict=True))
+        times = {"First (s)": cold, "Warm (s)": warm, "Sweeps": warm / unit}
+        return {"Call": name, **times, "Peak (GB)": gigabytes()}
+
+    return [row(name, call) for name, call in work.items()]
 
 
 def overhead(treebanks: str, count: int, duration: float = 45) -> list[dict[str, Any]]:
