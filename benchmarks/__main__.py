@@ -17,6 +17,7 @@ PARTS: dict[str, tuple[str, list[tuple[Any, ...]]]] = {
     "lengths": ("pcfg.sweep", [("Polish-*", 15_000, _SHORT), ("Catalan-*", 200, _LONG)]),
     "categories": ("pcfg.sweep", [("Finnish-*", 5000, _TRAINED, c) for c in (15, 30, 45, 90)]),
     "depth": ("pcfg.sweep", [("Finnish-*", 5000, _TRAINED, 30, depth) for depth in (1, 2)]),
+    "devices": ("pcfg.sharded", [("Portuguese-GSD", 5000, _TRAINED, 2)]),
     "features": ("pcfg.features", [("Portuguese-GSD", 5000)]),
     "overhead": ("pcfg.overhead", [("Portuguese-GSD", 5000)]),
     "commands": ("commands.commands", [("Swedish-*",)]),

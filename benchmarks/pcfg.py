@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 import jaxgram as jg
 from benchmarks.measuring import cold_and_warm, gigabytes, seconds, sentences
@@ -74,12 +75,21 @@ def sweep(
     return [row]
 
 
+def sharded(treebanks: str, count: int, lengths: range, devices: int) -> list[dict[str, Any]]:
+    """The program that several devices run, here on simulated ones."""
+    jax.config.update("jax_num_cpu_devices", devices)
+    return sweep(treebanks, count, lengths)
+
+
 def features(treebanks: str, count: int) -> list[dict[str, Any]]:
     corpus = jg.read_corpus(sentences(treebanks, count, range(41)))
     chains = Chains(list(corpus))
     chains.sweep()
     grammar, batch = chains.states[0].grammar, chains.batch
     gradient = jax.jit(jax.grad(lambda grammar, batch: jg.log_prob(grammar, batch).sum()))
+    pair = jax.tree.map(lambda weights: jnp.stack([weights] * 2), grammar)
+    mapped = jax.jit(jax.vmap(jg.log_prob, (0, None)))
+    key, state = jax.random.key(0), chains.states[0]
     work: dict[str, Callable[[], object]] = {
         "score": lambda: jg.score(grammar, corpus),
         "expected_counts": lambda: jax.block_until_ready(jg.expected_counts(grammar, corpus)),
@@ -89,6 +99,8 @@ def features(treebanks: str, count: int) -> list[dict[str, Any]]:
         "parse, mbr": lambda: list(jg.parse(grammar, corpus, decode="mbr")),
         "predictors": lambda: jg.predictors(grammar, corpus),
         "jit(log_prob)": lambda: jax.block_until_ready(jg.log_prob(grammar, batch)),
+        "vmap(log_prob), two grammars": lambda: jax.block_until_ready(mapped(pair, batch)),
+        "gibbs.step": lambda: jax.block_until_ready(gibbs.step(key, state, batch)),
         "jit(grad(log_prob))": lambda: jax.block_until_ready(gradient(grammar, batch)),
     }
 

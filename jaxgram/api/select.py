@@ -1,7 +1,7 @@
 """Choose among grammars without gold trees."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
@@ -40,21 +40,22 @@ def select(
     run = run if isinstance(run, Run) else Run.open(run)
     scorer = gold if gold is None or isinstance(gold, Scorer) else prepare_gold(gold)
     rows = _saved_rows(run)
-    grammars = [chain.grammar for chain in run.chains]
-    parses: list[Parses] = []
-    with progress_bar("scoring chains", len(rows) * (1 + (scorer is not None)), progress) as bar:
-        if run.setup.text is not None or math.isnan(getattr(rows[0], by)):
-            batch = batch_for(grammars[0], run.sentences)
-            for index, grammar in enumerate(grammars):
-                row, trees = _measure(grammar, batch)
+    is_measured = run.setup.text is not None or math.isnan(getattr(rows[0], by))
+    batch = batch_for(run.chains[0].grammar, run.sentences) if is_measured else None
+    recall_of = scorer and _recall_under(scorer, run)
+    brackets = []
+    with progress_bar("scoring chains", len(rows), progress) as bar:
+        for index, chain in enumerate(run.chains):
+            parses = None
+            if batch:
+                row, parses = _measure(chain.grammar, batch)
                 rows[index] = Predictors(*rows[index][:4], *row[4:])
-                parses.append(trees)
-                bar.advance()
-            shares = agreement(list(map(brackets_of, parses))).tolist()
-            rows = [row._replace(agreement=share) for row, share in zip(rows, shares, strict=True)]
-        for index, recall in enumerate(_recalls(run, scorer, parses) if scorer else ()):
-            rows[index] = rows[index]._replace(recall=recall)
+                brackets.append(brackets_of(parses))
+            if recall_of:
+                rows[index] = rows[index]._replace(recall=recall_of(chain.grammar, parses))
             bar.advance()
+    for index, share in enumerate(agreement(brackets).tolist() if brackets else ()):
+        rows[index] = rows[index]._replace(agreement=share)
     return Ranking(rows, by)
 
 
@@ -89,14 +90,18 @@ def _measure(grammar: Grammar, batch: Batch) -> tuple[Predictors, Parses]:
     return Predictors(None, None, *scores), parses
 
 
-def _recalls(run: Run, scorer: Scorer, of_training: Sequence[Parses]) -> Iterator[float]:
-    """Each chain's, from its parses of the training sentences if the gold is just those."""
+def _recall_under(scorer: Scorer, run: Run) -> Callable[[Grammar, Parses | None], float]:
+    """A chain's parses of the training sentences serve again if the gold is just those."""
     gold, encode = Corpus(tuple(scorer.gold)), run.vocabulary.encode
-    is_training = of_training and list(map(encode, gold)) == list(map(encode, run.sentences))
+    training = run.sentences if run.setup.text else ()
+    is_training = list(map(encode, gold)) == list(map(encode, training))
     batch = batch_for(run.chains[0].grammar, gold)
-    for index, chain in enumerate(run.chains):
-        parses = of_training[index] if is_training else viterbi_parses(chain.grammar, batch)
-        yield scorer.score_spans(Parsed(chain.grammar, gold, parses).spans).recall
+
+    def recall(grammar: Grammar, of_training: Parses | None) -> float:
+        parses = of_training if of_training and is_training else viterbi_parses(grammar, batch)
+        return scorer.score_spans(Parsed(grammar, gold, parses).spans).recall
+
+    return recall
 
 
 def _saved_rows(run: Run) -> list[Predictors]:

@@ -20,6 +20,7 @@ Head = tuple[str, str]
 
 # As a spreadsheet writes it. A quotation mark that is a symbol has a space beside it.
 _QUOTED = re.compile(r'"(?!\s)(?:[^"]|"")+(?<!\s)"')
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
 _COUNT_COLUMNS = frozenset({"count", "freq", "frequency"})
 
 
@@ -69,8 +70,10 @@ def checked_entry(cells: Sequence[str], source: str, line: int | None) -> Entry:
         raise fault(f"the frame {entry.frame[:60]!r} {cause}")
     if entry.category.split() != [entry.category]:
         raise fault(f"the category {entry.category[:60]!r} is not a single symbol")
-    if entry.category.isdigit():
+    if _NUMBER.fullmatch(entry.category):
         raise fault("the third column is a category, not a count; repeat the row instead")
+    if _QUOTED.fullmatch(f"{entry.frame}\t{entry.category}"):
+        raise fault("the quoted frame has a tab in it; put spaces between its symbols")
     return entry._replace(frame=" ".join(symbols))
 
 

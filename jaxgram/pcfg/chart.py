@@ -80,7 +80,10 @@ def pair_up(
     *,
     unroll: bool = False,
 ) -> Float[Array, "spans left lanes"]:
-    """The first half of the span kernel: left ⊗ right, summed over the splits."""
+    """The first half of the span kernel: left ⊗ right, summed over the splits.
+
+    `unroll` is for use in a conditional's branch. Fused with a reshape, it is ten times slower.
+    """
     times, factors = semiring.times, semiring.from_log(split_scales)[..., None]
     _, splits, lanes = right.shape
     if not (unroll and semiring.plus and splits * max(lanes, VECTOR) <= _MOST_UNROLLED):
@@ -113,11 +116,8 @@ def inside(
     def pairs_of(splits: int, index: Array, chart: Chart) -> tuple[Array, Array]:
         tile = Tile.of(block, index, splits)
         split_scales, base = tile.split_scales(chart.scales)
-        left, right = (
-            take(chart.values, tile.left)[..., :categories],
-            take(chart.values, tile.right),
-        )
-        return pair_up(semiring, left, right, split_scales, unroll=True), base
+        left, right = (take(chart.values, cells) for cells in tile)
+        return pair_up(semiring, left[..., :categories], right, split_scales, unroll=True), base
 
     def fill(index: Array, chart: Chart) -> Chart:
         first = first_cell(block, index)
@@ -142,7 +142,7 @@ def inside(
     cells, tokens = block.empty_cell + 1, len(block.words)
     impossible = jnp.full(cells, -jnp.inf, weights.leaves.dtype)
     empty = jnp.broadcast_to(semiring.from_log(impossible[0]), (cells, lanes))
-    # Seen for a constant, this would be filled by a slow loop that pads the words' cells.
+    # XLA would otherwise build the chart by padding the words' cells, a value at a time.
     empty = jax.lax.optimization_barrier(empty)
     chart = Chart(
         jax.lax.dynamic_update_slice_in_dim(empty, word_cells(semiring, weights.leaves), 0, 0),
@@ -178,10 +178,18 @@ def totals(
 
 def exactly(attempt: Attempt[T], *arguments: Any) -> T:
     """Compute with scaled products, and again in log space if they may have underflowed."""
-    # Under vmap a conditional would always run both branches. A loop does not.
-    result, _ = jax.lax.while_loop(
-        lambda outcome: ~outcome[1],
-        lambda _: (attempt(LOG, *arguments)[0], jnp.bool(True)),
-        attempt(SCALED, *arguments),
-    )
-    return result
+    result, is_exact = attempt(SCALED, *arguments)
+
+    def mend() -> T:
+        return jax.tree.map(partial(jnp.where, is_exact), result, attempt(LOG, *arguments)[0])
+
+    return jax.lax.cond(_throughout(is_exact), lambda: result, mend)
+
+
+@jax.custom_batching.custom_vmap
+def _throughout(flag: Bool[Array, ""]) -> Bool[Array, ""]:
+    """One flag for a whole `vmap`. With one for each member, a conditional runs both branches."""
+    return flag
+
+
+_throughout.def_vmap(lambda _size, _is_mapped, flags: (_throughout(flags.all()), False))

@@ -73,7 +73,7 @@ def outside(
     classes, class_ends = split_classes(semiring, block)
     adjoints = own(class_ends[-1] - 1, of_roots), of_roots, jnp.zeros_like(rules)
     loops = zip(classes, [0, *class_ends[:-1]], class_ends, strict=True)
-    for splits, start, end in reversed(list(loops)):
+    for splits, start, end in reversed(list(loops)):  # Negative steps visit the last tile first.
         adjoints = jax.lax.fori_loop(1 - end, 1 - start, partial(push_down, splits), adjoints)
     _, of_cells, of_rules = adjoints
     counts, _ = pull_ends((seeds, of_rules, of_cells[:tokens]))

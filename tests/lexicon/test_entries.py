@@ -100,6 +100,8 @@ def test_compressed_table(tmp_path):
         ("fund\t_\tS\t3", "4 column"),
         ("fund\tTO _\tNP PP", "not a single symbol"),
         ("fund\tTO _ NP\t12", "repeat the row"),
+        ("fund\tTO _ NP\t-3.5", "repeat the row"),
+        ('fund\t"TO _\tNP"', "has a tab in it"),
         ("word\tframe\tcount", "repeat each row"),
         ("fund\t_" + " NP" * MAX_FRAME_LENGTH, f"the limit is {MAX_FRAME_LENGTH}"),
     ],

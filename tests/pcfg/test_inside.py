@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,8 @@ from scipy.special import logsumexp
 
 import jaxgram as jg
 from jaxgram.pcfg.batch import ACCELERATOR_SIZES
+from jaxgram.pcfg.chart import exactly
+from jaxgram.pcfg.semiring import SCALED
 from tests.pcfg.oracles import (
     WORDS,
     enumerate_trees,
@@ -116,3 +119,16 @@ def test_weights_of_the_wrong_shape_are_refused():
     grammar = random_grammar(0)
     with pytest.raises(AssertionError, match="shape"):
         jg.score(replace(grammar, lexical=grammar.lexical[:, :3]), [list("abcd")])
+
+
+def test_under_vmap_log_space_waits_until_some_member_needs_it():
+    """Within a loop it would be hoisted out, and under a mapped flag it would always run."""
+
+    def attempt(semiring, x):
+        return (x if semiring is SCALED else jnp.sin(x)), x > 0
+
+    mapped = jax.vmap(jax.vmap(partial(exactly, attempt)))
+    values = jnp.array([[1.0, -2.0], [3.0, 4.0]])
+    np.testing.assert_allclose(mapped(values), [[1, math.sin(-2)], [3, 4]], rtol=1e-6)
+    holders = [step for step in jax.make_jaxpr(mapped)(values).eqns if " sin " in str(step)]
+    assert [step.primitive.name for step in holders] == ["cond"]
