@@ -20,7 +20,7 @@ Head = tuple[str, str]
 
 # As a spreadsheet writes it. A quotation mark that is a symbol has a space beside it.
 _QUOTED = re.compile(r'"(?!\s)(?:[^"]|"")+(?<!\s)"')
-_NUMBER = re.compile(r"[-+]?[\d.,]*\d(?:[eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?[\d.,]*\d")
 _COUNT_COLUMNS = frozenset({"count", "freq", "frequency"})
 
 

@@ -18,10 +18,14 @@ words = st.text(characters, min_size=1) | st.sampled_from(
 )
 symbols = st.sampled_from(['"', "-LRB-", "''"]) | st.text(
     characters, min_size=1, max_size=5
-).filter(lambda text: text.split() == [text] != ["_"] and not text.isdigit() and '"' not in text)
+).filter(lambda text: text.split() == [text] != ["_"] and '"' not in text)
 sides = st.lists(symbols, max_size=4)
 frames = st.builds(lambda left, right: " ".join([*left, "_", *right]), sides, sides)
-tables = st.lists(st.builds(Entry, words, frames, st.just("S") | symbols), min_size=1, max_size=5)
+# A number in the third column is taken for a count, and refused.
+categories = symbols.filter(lambda text: any(map(str.isalpha, text)) or not text[-1].isdigit())
+tables = st.lists(
+    st.builds(Entry, words, frames, st.just("S") | categories), min_size=1, max_size=5
+)
 
 
 @pytest.fixture(scope="module")
