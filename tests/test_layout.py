@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1] / "jaxgram"
-LAYERS = [["errors"], ["corpus"], ["pcfg", "evaluation"], ["selection", "lexicon"]]
+LAYERS = [["errors", "version"], ["corpus"], ["pcfg", "evaluation"], ["selection", "lexicon"]]
 LAYERS += [["runs", "report"], ["api"], ["cli"]]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names}
 

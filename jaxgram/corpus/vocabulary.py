@@ -90,11 +90,11 @@ class Vocabulary:
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
-        return numbered(self.words)
+        return {word: number for number, word in enumerate(self.words)}
 
     @cached_property
     def _class_ids(self) -> dict[str, int]:
-        return numbered(self.classes)
+        return {name: number for number, name in enumerate(self.classes)}
 
     def __contains__(self, token: str) -> bool:
         return self._fold(token) in self._word_ids

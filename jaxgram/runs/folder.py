@@ -11,6 +11,7 @@ import filelock
 
 from jaxgram.corpus.files import PathLike, read_text, write_text
 from jaxgram.errors import InputError
+from jaxgram.version import __version__
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -22,7 +23,7 @@ class BusyError(InputError):
 
 def versions() -> dict[str, str]:
     """Those on which the exact result of a seed depends."""
-    return {name: metadata.version(name) for name in ("jaxgram", "jax")}
+    return {"jaxgram": __version__, "jax": metadata.version("jax")}
 
 
 def write_manifest(folder: PathLike, kind: str, fields: Mapping[str, Any]) -> None:
