@@ -95,10 +95,11 @@ def _recall_under(scorer: Scorer, run: Run) -> Callable[[Grammar, Parses | None]
     gold, encode = Corpus(tuple(scorer.gold)), run.vocabulary.encode
     training = run.sentences if run.setup.text else ()
     is_training = list(map(encode, gold)) == list(map(encode, training))
-    batch = batch_for(run.chains[0].grammar, gold)
+    batch = None if is_training else batch_for(run.chains[0].grammar, gold)
 
     def recall(grammar: Grammar, of_training: Parses | None) -> float:
-        parses = of_training if of_training and is_training else viterbi_parses(grammar, batch)
+        parses = viterbi_parses(grammar, batch) if batch else of_training
+        assert parses is not None
         return scorer.score_spans(Parsed(grammar, gold, parses).spans).recall
 
     return recall

@@ -10,7 +10,7 @@ from jaxtyping import Array, Bool, Float, Int
 
 from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.semiring import LOG, SCALED, Semiring, finite_max
-from jaxgram.pcfg.tiles import VECTOR, Tile, first_cell, split_classes, take
+from jaxgram.pcfg.tiles import VECTOR, Tile, first_cell, own_cells, split_classes, take
 
 T = TypeVar("T")
 Attempt = Callable[..., tuple[T, Bool[Array, ""]]]
@@ -120,7 +120,6 @@ def inside(
         return pair_up(semiring, left[..., :categories], right, split_scales, unroll=True), base
 
     def fill(index: Array, chart: Chart) -> Chart:
-        first = first_cell(block, index)
         branches = [partial(pairs_of, splits) for splits in classes]
         pairs, base = jax.lax.switch(jnp.sum(index >= class_ends), branches, index, chart)
         sums = meet_rules(semiring, pairs, rules.values)
@@ -129,12 +128,13 @@ def inside(
         values = semiring.times(sums, semiring.from_log(shift))
         scales = base + rules.scale + peak[:, 0]
         if bonus is not None:
-            scales += jax.lax.dynamic_slice_in_dim(bonus, first, len(scales))
+            scales += own_cells(block, index, bonus)
         is_exact = chart.is_exact
         if semiring is SCALED:
             # A span over an impossible word is exactly zero. Any other tiny sum may be wrong.
             smallest = jnp.where(has_rules[None], sums, jnp.inf).min(1)
             is_exact &= jnp.all((smallest > _SAFE_SUM) | (base == -jnp.inf))
+        first = first_cell(block, index)
         write = partial(jax.lax.dynamic_update_slice_in_dim, start_index=first, axis=0)
         values, scales, shifts = map(write, chart[:3], (values, scales, shift[:, 0]))
         return Chart(values, scales, shifts, is_exact)

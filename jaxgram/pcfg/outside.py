@@ -10,7 +10,7 @@ from jaxtyping import Array, Float
 from jaxgram.pcfg.batch import Block
 from jaxgram.pcfg.chart import Chart, Weights, meet_rules, pair_up, scaled_rules, totals, word_cells
 from jaxgram.pcfg.semiring import SCALED, Semiring
-from jaxgram.pcfg.tiles import Tile, apart, first_cell, split_classes, take
+from jaxgram.pcfg.tiles import Tile, apart, own_cells, split_classes, take
 
 _Adjoints = tuple[Array, Array, Array]
 """Of the next tile's sums, of the chart, and of the rules."""
@@ -44,9 +44,6 @@ def outside(
 
     (log_probs, rules, words), pull_ends = jax.vjp(ends, weights, chart.values)
 
-    def own(index: Array, cells: Array) -> Array:
-        return jax.lax.dynamic_slice_in_dim(cells, first_cell(block, index), block.sizes.tile)
-
     # Each step reads the next one's tile. Were it to read its own, XLA would copy the chart.
     def push_down(splits: int, step: Array, adjoints: _Adjoints) -> _Adjoints:
         index, (of_sums, of_cells, of_rules) = -step, adjoints
@@ -60,18 +57,18 @@ def outside(
         pairs = apart(lambda: pair(*children, unroll=True))
         _, pull_rules = jax.vjp(partial(meet_rules, semiring), pairs, rules)
         if semiring is SCALED:
-            of_sums *= jnp.exp(own(index, chart.shifts))[:, None]
+            of_sums *= jnp.exp(own_cells(block, index, chart.shifts))[:, None]
         of_pairs, of_these_rules = pull_rules(of_sums)
         of_children = jax.vjp(pair, *children)[1](of_pairs)
         of_cells = of_cells.at[jnp.stack(tile)].add(
             jnp.stack(of_children), mode="promise_in_bounds", wrap_negative_indices=False
         )
-        return own(index - 1, of_cells), of_cells, of_rules + of_these_rules
+        return own_cells(block, index - 1, of_cells), of_cells, of_rules + of_these_rules
 
     seeds = jnp.where(log_probs > -jnp.inf, sentence_weights, 0).astype(log_probs.dtype)
     _, of_roots = pull_ends((seeds, jnp.zeros_like(rules), jnp.zeros_like(words)))
     classes, class_ends = split_classes(semiring, block)
-    adjoints = own(class_ends[-1] - 1, of_roots), of_roots, jnp.zeros_like(rules)
+    adjoints = own_cells(block, class_ends[-1] - 1, of_roots), of_roots, jnp.zeros_like(rules)
     loops = zip(classes, [0, *class_ends[:-1]], class_ends, strict=True)
     for splits, start, end in reversed(list(loops)):  # Negative steps visit the last tile first.
         adjoints = jax.lax.fori_loop(1 - end, 1 - start, partial(push_down, splits), adjoints)

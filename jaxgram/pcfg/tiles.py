@@ -67,6 +67,12 @@ def first_cell(block: Block, tile: Int[Array, ""]) -> Int[Array, ""]:
     return len(block.words) + tile * block.sizes.tile
 
 
+def own_cells(
+    block: Block, tile: Int[Array, ""], cells: Float[Array, "cells ..."]
+) -> Float[Array, "spans ..."]:
+    return jax.lax.dynamic_slice_in_dim(cells, first_cell(block, tile), block.sizes.tile)
+
+
 def split_classes(semiring: Semiring, block: Block) -> tuple[list[int], Int[Array, " classes"]]:
     """The split counts to compile for, and the tile after the last of each."""
     classes = list(range(len(block.class_ends)))

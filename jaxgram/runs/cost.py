@@ -19,6 +19,7 @@ def inside_operations(sentences: Iterable[Sized], categories: int = 30) -> float
     )
 
 
+@cache
 def matmul_rate(size: int = 2048, repeats: int = 8) -> float:
     """Operations per second of the fastest of several float32 matrix products."""
     matrix, seconds = jnp.ones((size, size), jnp.float32), []
@@ -29,9 +30,6 @@ def matmul_rate(size: int = 2048, repeats: int = 8) -> float:
     return 2 * size**3 / min(seconds)
 
 
-_known_matmul_rate = cache(matmul_rate)
-
-
 def sweep_seconds(sentences: Iterable[Sized], categories: int = 30) -> float:
     """A rough estimate of one Gibbs sweep over the sentences, on this machine's CPU."""
-    return inside_operations(sentences, categories) / (_USUAL_EFFICIENCY * _known_matmul_rate())
+    return inside_operations(sentences, categories) / (_USUAL_EFFICIENCY * matmul_rate())
